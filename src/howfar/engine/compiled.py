@@ -1,0 +1,110 @@
+"""A recipe's formula for rows of one width and dtype, with its kernels, each compiled when first needed."""
+
+from collections.abc import Hashable
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from howfar import config
+from howfar.codegen import packing, pairs, tiles
+from howfar.codegen.target import Target, target
+from howfar.engine.recipe import Recipe
+from howfar.engine.rows import DOUBLE, SINGLE
+from howfar.formula import graph
+from howfar.formula.facts import is_nonnegative
+from howfar.formula.graph import Node, apply, literal
+from howfar.formula.missing import skip_gaps
+from howfar.formula.program import Program
+from howfar.formula.trace import trace
+
+_FORMULAS_KEPT = 128
+
+
+class Compiled:
+    """`dtype` is what the kernels compute in."""
+
+    def __init__(self, formula: Node, width: int, dtype: np.dtype[np.floating], gaps: bool, cpu: Target) -> None:
+        self.formula, self.width, self.dtype, self.gaps, self.target = formula, width, dtype, gaps, cpu
+        self.lanes = cpu.lanes(dtype)
+        self._tile_kernels: dict[tuple[str, bool], Any] = {}
+
+    @cached_property
+    def packed(self) -> Program:
+        return Program(self.formula, self.width, self.dtype, hoist=True, gaps=self.gaps)
+
+    @cached_property
+    def plain(self) -> Program:
+        return Program(self.formula, self.width, self.dtype, hoist=False, gaps=self.gaps)
+
+    @cached_property
+    def pack(self) -> Any:
+        return packing.pack_kernel(self.target, self.dtype, self.packed.row_code)
+
+    @cached_property
+    def one_pair(self) -> Any:
+        return pairs.one_pair_kernel(self.target, self.dtype, self.plain.pair_code.result, self.gaps)
+
+    @cached_property
+    def paired(self) -> Any:
+        return pairs.paired_kernel(self.target, self.dtype, self.plain.pair_code.result)
+
+    def matrix(self, one_query: bool) -> Any:
+        return self._tile_kernels.get(("matrix", one_query)) or self._compile("matrix", one_query)
+
+    def scan(self, one_query: bool) -> Any:
+        return self._tile_kernels.get(("scan", one_query)) or self._compile("scan", one_query)
+
+    def _compile(self, kind: str, one_query: bool) -> Any:
+        work = self.packed.pair_code
+        shape = tiles.tile_shape(self.target, work, one_query)
+        emit, code = (tiles.matrix_kernel, work.result) if kind == "matrix" else (tiles.scan_kernel, work)
+        return self._tile_kernels.setdefault((kind, one_query), emit(self.target, self.dtype, code, shape))
+
+
+_builtins: dict[Hashable, Compiled] = {}
+
+
+def compile_recipe(recipe: Recipe, width: int, dtype: np.dtype[np.floating], boolean: bool = False) -> Compiled:
+    """Return the formula for results of `dtype`, or raise Untraceable.
+
+    A user's function is traced on each call, because what it captures can change. With `boolean` it sees flags.
+    """
+    instructions = config.current().instructions
+    if recipe.key is None:
+        return _traced(recipe, width, dtype, boolean, instructions)
+    key = (recipe.key, width, dtype, instructions)
+    found = _builtins.get(key)
+    if found is None:
+        if len(_builtins) >= _FORMULAS_KEPT:
+            _builtins.clear()
+        found = _builtins[key] = _traced(recipe, width, dtype, False, instructions)
+    return found
+
+
+def _traced(
+    recipe: Recipe, width: int, dtype: np.dtype[np.floating], boolean: bool, instructions: str | None
+) -> Compiled:
+    metric = recipe.metric
+    formula = trace(metric.formula, width, recipe.params, boolean)
+    if recipe.skips_gaps:
+        formula = skip_gaps(formula, width)
+    low, high = metric.range
+    if low > -np.inf and not (low <= 0 and (metric.is_builtin or is_nonnegative(formula))):
+        formula = apply("maximum", formula, literal(low))
+    if high < np.inf:
+        formula = apply("minimum", formula, literal(high))
+    if recipe.undefined == "unrelated":
+        formula = apply("where", apply("equal", formula, formula), formula, literal(recipe.unrelated))
+    if dtype == SINGLE and (metric.needs_double(**recipe.params) or _exceeds_single(formula)):
+        formula, dtype = apply("round_to_single", formula), DOUBLE
+    return _compiled(formula, width, dtype, recipe.skips_gaps, target(instructions))
+
+
+_compiled = lru_cache(_FORMULAS_KEPT)(Compiled)
+
+
+def _exceeds_single(formula: Node) -> bool:
+    """Return whether some constant is so large or small that float32 arithmetic with it is unsafe."""
+    sizes = (np.abs(of.detail.values) for of in graph.walk(formula) if of.op == "constant")
+    return any((((size > 0) & (size < 1e-30)) | ((size > 1e30) & (size < np.inf))).any() for size in sizes)

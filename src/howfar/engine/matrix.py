@@ -1,0 +1,65 @@
+"""The reductions that keep every distance: the whole matrix, or its diagonal."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from howfar.engine import blocks, memory, schedule
+from howfar.engine.source import Floats, TileSource
+
+_WAYS_OUT = (
+    "For each row's nearest rows use `neighbors`, and for the pairs within a distance use `within`: neither builds the "
+    "matrix. To keep it on disk, pass a memory-mapped array as `out=`."
+)
+_PAIRED_CELLS = 1 << 19
+
+
+def matrix(source: TileSource, out: Floats | None = None, copies: int = 1) -> Floats:
+    """Return all distances. `copies` is how many times the caller will need their memory."""
+    n, m = source.shape
+    if out is None:
+        if n * m * 8 * copies > memory.ALWAYS_FITS:
+            memory.check_fits(n * m * source.dtype.itemsize * copies, f"A {n:,} x {m:,} matrix", _WAYS_OUT)
+        out = np.empty((n, m), source.dtype)
+    if not (n and m):
+        source.check_cells()
+        return out
+    source.prepare()
+    if blocks.seconds(source) < schedule.WORTH_A_THREAD and m <= source.most_columns:
+        _fill(source, range(n), range(m), out)
+        return out
+
+    def work(block: blocks.Block) -> Iterator[float]:
+        rows = block.rows
+        for columns in blocks.steps(source, block):
+            _fill(source, rows, columns, out[rows.start : rows.stop, columns.start : columns.stop])
+            yield len(rows) * len(columns)
+
+    # Very short rows are cheap, so a task can take many.
+    most_rows = max(source.most_rows, source.most_rows * 256 // m)
+    schedule.run(blocks.tasks(source, most_rows), work, n * m, blocks.threads(source))
+    return out
+
+
+def _fill(source: TileSource, rows: range, columns: range, out: Floats) -> None:
+    if source.fill(rows, columns, out) and source.recipe.undefined == "error":
+        row, column = np.argwhere(np.isnan(out))[0]
+        source.found_undefined(rows[row], columns[column])
+
+
+def diagonal(source: TileSource) -> Floats:
+    """Return the distance from each query to the reference at the same position."""
+    count = source.shape[0]
+    out = np.empty(count, source.dtype)
+
+    def work(rows: range) -> Iterator[float]:
+        part = out[rows.start : rows.stop]
+        source.paired(rows, part)
+        for row in np.flatnonzero(np.isnan(part))[:1]:
+            source.found_undefined(rows[row], rows[row])
+        yield len(rows)
+
+    row_seconds = source.pair_seconds + 2 * source.row_seconds
+    most = _PAIRED_CELLS // source.queries.values.shape[1]
+    schedule.run(schedule.split_rows(count, row_seconds, most), work, count, None if source.parallel else 1)
+    return out

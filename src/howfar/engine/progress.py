@@ -1,0 +1,35 @@
+"""The bar that long work shows on standard error."""
+
+import time
+from typing import Any
+
+from howfar import config
+
+# Shorter work ends before a bar could be read, and does not pay for importing Rich.
+_QUIET_SECONDS = 0.7
+_REDRAW_SECONDS = 0.1
+
+
+class Progress:
+    def __init__(self, total: float) -> None:
+        self._total = total
+        self._bar: Any = None
+        self._due = time.monotonic() + _QUIET_SECONDS if total and config.current().progress else None
+
+    def show(self, done: float) -> None:
+        if self._due is None or time.monotonic() < self._due:
+            return
+        if self._bar is None:
+            from rich.console import Console
+            from rich.progress import Progress as Bar
+
+            console = Console(stderr=True)
+            self._bar = Bar(console=console, auto_refresh=False, transient=console.is_terminal, redirect_stdout=False)
+            self._task = self._bar.add_task("Comparing rows", total=self._total)
+            self._bar.start()
+        self._bar.update(self._task, completed=done, refresh=True)
+        self._due = time.monotonic() + _REDRAW_SECONDS
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.stop()

@@ -1,0 +1,102 @@
+"""The reduction that keeps every pair within a radius."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from howfar.codegen.tiles import ROW_MULTIPLE
+from howfar.engine import blocks, collectors, memory, schedule
+from howfar.engine.collectors import Integers, Pile
+from howfar.engine.source import Floats, TileSource
+from howfar.errors import TooLargeError
+
+# A hit is held in a pile, and then in the result.
+_BYTES_PER_HIT = 36
+_FIRST_CAPACITY = 1 << 16
+_SAMPLED_STRIPS = 8
+_SORT_SECONDS = 3e-8
+
+
+def within(source: TileSource, radius: float, leave_out_own: bool) -> tuple[Floats, Integers, Integers]:
+    """Return distances, positions and each query's offset into them, ordered by (distance, position)."""
+    n, m = source.shape
+    # Rounded as the distances are, so that a float32 distance finds its row even after being printed.
+    with np.errstate(over="ignore"):
+        radius = float(source.dtype.type(radius))
+    piles: dict[range, list[Pile]] = {}
+    if n and m:
+        source.prepare()
+        piles = _collect(source, radius, leave_out_own)
+    else:
+        source.check_cells()
+
+    counts = np.zeros(n, np.int64)
+    for rows, theirs in piles.items():
+        counts[rows.start : rows.stop] = sum(pile.counts for pile in theirs)
+    offsets = np.concatenate([[0], np.cumsum(counts)])
+    distances, indices = np.empty(offsets[-1], source.dtype), np.empty(offsets[-1], np.int64)
+
+    def deliver(rows: range) -> Iterator[float]:
+        place = slice(offsets[rows.start], offsets[rows.stop])
+        entries = collectors.gather(piles.pop(rows), counts[rows.start : rows.stop])
+        collectors.unpack(entries, distances[place], indices[place])
+        yield 0
+
+    schedule.run(list(piles), deliver, threads=schedule.threads_for(len(indices) * _SORT_SECONDS))
+    return distances, indices, offsets
+
+
+def _collect(source: TileSource, radius: float, leave_out_own: bool) -> dict[range, list[Pile]]:
+    n, m = source.shape
+    room = memory.available() // _BYTES_PER_HIT if n * m * _BYTES_PER_HIT > memory.ALWAYS_FITS else n * m
+    if n * m > room and (expected := _estimate(source, radius)) > 1.5 * room:
+        raise _too_many(f"about {expected:,.0f}", expected, radius)
+    tasks = blocks.tasks(source)
+    piles: dict[range, list[Pile]] = {block.rows: [] for block in tasks}
+    kept, capacity = 0, _FIRST_CAPACITY
+
+    def work(block: blocks.Block) -> Iterator[float]:
+        nonlocal kept, capacity
+        for columns in blocks.steps(source, block):
+            pairs = len(block.rows) * len(columns)
+            while True:
+                pile = Pile(block.rows, leave_out_own, radius, min(capacity, pairs))
+                source.search(block.rows, columns, pile)
+                if kept + pile.found > room:
+                    raise _too_many(f"over {room:,}", room, radius)
+                if pile.found <= len(pile.entries):
+                    break
+                capacity = max(capacity, 2 * pile.found)
+            pile.shrink()
+            piles[block.rows].append(pile)
+            kept += pile.found
+            yield pairs
+
+    schedule.run(tasks, work, n * m, blocks.threads(source))
+    return piles
+
+
+def _estimate(source: TileSource, radius: float) -> float:
+    """Return the number of hits that a few evenly spaced strips of queries suggest."""
+    n, m = source.shape
+    strips = -(-n // ROW_MULTIPLE)
+    count = min(_SAMPLED_STRIPS, strips // _SAMPLED_STRIPS)
+    found = []
+
+    def work(strip: int) -> Iterator[float]:
+        start = (2 * strip + 1) * strips // (2 * count) * ROW_MULTIPLE
+        pile = Pile(range(start, min(start + ROW_MULTIPLE, n)), False, radius, 0)
+        for columns in blocks.steps(source, blocks.Block(pile.rows, range(m))):
+            source.search(pile.rows, columns, pile)
+            yield 0
+        found.append(pile.found / len(pile.rows))
+
+    schedule.run(range(count), work, threads=blocks.threads(source))
+    return n * sum(found) / max(count, 1)
+
+
+def _too_many(how_many: str, hits: float, radius: float) -> TooLargeError:
+    return TooLargeError(
+        f"A radius of {radius:g} takes in {how_many} pairs, which need {hits * _BYTES_PER_HIT / 1e9:,.1f} GB of memory "
+        "or more, and that much is not free. Use a smaller radius, fewer queries at a time, or `neighbors`."
+    )

@@ -1,0 +1,84 @@
+"""Arrays and nested lists."""
+
+import decimal
+import numbers
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from howfar.engine.rows import Rows
+from howfar.errors import InputError, InputTypeError
+
+_EXACT_INTEGERS = 2**53
+
+
+def from_array(data: Any, name: str) -> tuple[Rows, bool]:
+    """Return rows, and whether they were given as one bare row."""
+    if isinstance(data, np.ndarray) and hasattr(data, "mask"):
+        mask = np.ma.getmaskarray(data)
+        rows, bare = from_array(np.ma.filled(data, 0), name)
+        return rows.with_values(np.where(mask.reshape(rows.values.shape), np.nan, rows.values)), bare
+    try:
+        values = np.asarray(data)
+    except ValueError:
+        raise InputError(f"The rows of {name} have different lengths. Give each the same number of columns.") from None
+    if values.ndim == 0:
+        advice = " To read a file, use howfar.Space." if isinstance(data, str) or hasattr(data, "__fspath__") else ""
+        raise InputTypeError(f"{name} must be rows of numbers, not {type(data).__name__}.{advice}")
+    if values.ndim > 2:
+        raise InputError(f"{name} has shape {values.shape}. Flatten each row, as in {name}.reshape(len({name}), -1).")
+    bare = values.ndim == 1
+    if isinstance(data, list | tuple) and values.dtype == np.float64 and _reaches(values, _EXACT_INTEGERS):
+        values = np.array(data, dtype=object)  # NumPy may have rounded large integers beside floats
+    return as_numbers(Rows(values[None] if bare else values, name)), bare
+
+
+def as_numbers(rows: Rows) -> Rows:
+    """Return rows of a dtype that converts to float64 without changing a value."""
+    values, kind = rows.values, rows.values.dtype.kind
+    if kind == "O":
+        return rows.with_values(_from_objects(rows))
+    if kind not in "biuf":
+        what = {"c": "complex numbers", "M": "dates", "m": "durations"}.get(
+            kind, "text" if kind in "SUT" else "records"
+        )
+        raise InputTypeError(f"{rows.name} holds {what}. Convert it to real numbers, or for a table use howfar.Space.")
+    if kind == "f" and values.itemsize > 8:
+        with np.errstate(over="ignore"):
+            return rows.with_values(values.astype(np.float64))
+    if kind in "iu" and values.itemsize == 8 and _reaches(values, _EXACT_INTEGERS):
+        with np.errstate(invalid="ignore"):
+            floats = values.astype(np.float64)
+            rounded = (floats.astype(values.dtype) != values) | (floats >= float(np.iinfo(values.dtype).max))
+        for row, column in np.argwhere(rounded)[:1]:
+            raise _too_large(rows, row, column)
+    return rows
+
+
+def _reaches(values: NDArray[Any], size: int) -> bool:
+    if values.size <= 64:  # for a few, Python is quicker than two calls of NumPy
+        return any(abs(value) >= size for value in values.ravel().tolist())
+    return bool(np.fmax.reduce(values, axis=None) >= size or np.fmin.reduce(values, axis=None) <= -size)
+
+
+def _too_large(rows: Rows, row: int, column: int) -> InputError:
+    return InputError(
+        f"The integer {rows.values[row, column]} in {rows.describe_cell(int(row), int(column))} is too large for "
+        "float64 to hold exactly. Subtract a common offset first, or convert to float if rounding is acceptable."
+    )
+
+
+def _from_objects(rows: Rows) -> NDArray[np.float64]:
+    floats = np.empty(rows.values.shape)
+    for (row, column), value in np.ndenumerate(rows.values):
+        if value is None or type(value).__name__ == "NAType":
+            value = np.nan
+        elif not isinstance(value, numbers.Real | decimal.Decimal | np.bool_):
+            raise InputTypeError(
+                f"{value!r} in {rows.describe_cell(row, column)} is not a number. For a table, use howfar.Space."
+            )
+        if isinstance(value, numbers.Integral) and (abs(value) >> 1023 or int(float(value)) != int(value)):
+            raise _too_large(rows, row, column)
+        floats[row, column] = value
+    return floats

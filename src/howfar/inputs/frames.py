@@ -1,0 +1,59 @@
+"""All-numeric pandas, Polars and Arrow frames."""
+
+from collections import Counter
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from howfar.engine.rows import Rows
+from howfar.errors import InputError, InputTypeError
+from howfar.inputs.arrays import as_numbers, from_array
+
+
+def from_frame(data: Any, name: str) -> tuple[Rows, bool]:
+    """Return rows, and whether they were given as one bare row: a series."""
+    if nw.dependencies.is_pandas_like_dataframe(data):
+        _refuse_repeats(data.columns, name)
+    frame = nw.from_native(data, allow_series=True, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if isinstance(frame, nw.Series):
+        rows, bare = from_array(frame.to_numpy(), name)
+        index = nw.maybe_get_index(frame)
+        # Only names say which value is which. Row numbers of two columns cut from one table do not.
+        if bare and index is not None and index.is_unique and all(isinstance(label, str) for label in index):
+            rows.columns = list(index)
+        return rows, bare
+    if not isinstance(frame, nw.DataFrame):
+        return from_array(data, name)
+
+    schema = frame.schema
+    rows = Rows(np.empty((len(frame), 0)), name, nw.maybe_get_index(frame), list(schema), frame.implementation.value)
+    for column, dtype in schema.items():
+        if not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown)):
+            raise InputTypeError(
+                f"Column {column!r} of {name} holds {dtype}, not numbers. Select the numeric columns, or use "
+                "howfar.Space, which handles ids, categories and dates."
+            )
+    if nw.dependencies.is_pandas_dataframe(data) and len(kinds := set(data.dtypes)) == 1:
+        if isinstance(kinds.pop(), np.dtype):
+            return as_numbers(rows.with_values(data.to_numpy())), False  # often without a copy
+
+    kinds = set(schema.values())
+    dtype = np.float32 if kinds == {nw.Float32} else np.float64
+    values = np.empty(frame.shape, dtype, order="F")
+    for position, series in enumerate(frame.iter_columns()):
+        column_values = series.to_numpy()
+        if series.dtype.is_integer() and series.null_count():
+            # With gaps, to_numpy has rounded to float already.
+            as_numbers(Rows(series.fill_null(0).to_numpy()[:, None], name, rows.ids, [series.name]))
+        values[:, position] = as_numbers(Rows(column_values[:, None], name, rows.ids, [series.name])).values[:, 0]
+    is_boolean = kinds == {nw.Boolean} and not np.isnan(values).any()
+    return rows.with_values(values.astype(bool) if is_boolean else values), False
+
+
+def _refuse_repeats(columns: Any, name: str) -> None:
+    for column, count in Counter(columns).items():
+        if count > 1:
+            raise InputError(f"{name} has {count} columns named {column!r}. Give each column its own name.")

@@ -1,0 +1,148 @@
+"""What searches return, and the labelled frames that results become."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from howfar.engine.rows import Rows
+
+
+class Labels(NamedTuple):
+    """The ids of a result's queries and references (None for positions), and the kind of frame to return."""
+
+    queries: Any
+    references: Any
+    reference_count: int
+    library: str
+
+    @classmethod
+    def of(cls, queries: Rows, references: Rows) -> "Labels":
+        return cls(queries.ids, references.ids, len(references), queries.library or references.library or "polars")
+
+
+class _Found:
+    def __init__(self, distances: NDArray[np.floating], indices: NDArray[np.int64], labels: Labels) -> None:
+        self.distances, self.indices, self._labels = distances, indices, labels
+
+    @property
+    def _offsets(self) -> NDArray[np.int64]:
+        raise NotImplementedError
+
+    @cached_property
+    def ids(self) -> NDArray[Any]:
+        """The labels of the rows in `indices`."""
+        references = self._labels.references
+        return self.indices if references is None else np.asarray(references)[self.indices]
+
+    def to_frame(self) -> Any:
+        """Return one line for each pair: id, rank (from 1), neighbor, distance."""
+        labels, offsets = self._labels, self._offsets
+        queries = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+        return _frame(
+            {
+                "id": _take(labels.queries, queries, labels.library),
+                "rank": np.arange(1, len(queries) + 1) - offsets[queries],
+                "neighbor": _take(labels.references, self.indices.ravel(), labels.library),
+                "distance": self.distances.ravel(),
+            },
+            labels.library,
+        )
+
+    def to_sparse(self) -> Any:
+        """Return a SciPy CSR array of queries by references. A distance of 0 is a stored entry."""
+        from scipy.sparse import csr_array
+
+        parts = (self.distances.ravel(), self.indices.ravel(), self._offsets)
+        return csr_array(parts, shape=(len(self._offsets) - 1, self._labels.reference_count), copy=True)
+
+
+class Neighbors(_Found):
+    """Each query's nearest rows, nearest first: `distances` and `indices` are queries x k.
+
+    It unpacks as `distances, indices`.
+    """
+
+    @property
+    def _offsets(self) -> NDArray[np.int64]:
+        return np.arange(len(self.indices) + 1) * self.indices.shape[1]
+
+    def __iter__(self) -> Iterator[NDArray[Any]]:
+        return iter((self.distances, self.indices))
+
+    def __getitem__(self, which: int) -> NDArray[Any]:
+        return (self.distances, self.indices)[which]
+
+    def __repr__(self) -> str:
+        return f"Neighbors(distances=\n{self.distances},\nindices=\n{self.indices})"
+
+
+class Matches(_Found):
+    """The rows within a radius of each query, nearest first. Query i has `offsets[i]:offsets[i + 1]` of the arrays."""
+
+    def __init__(
+        self, distances: NDArray[np.floating], indices: NDArray[np.int64], offsets: NDArray[np.int64], labels: Labels
+    ) -> None:
+        super().__init__(distances, indices, labels)
+        self.offsets = offsets
+
+    @property
+    def _offsets(self) -> NDArray[np.int64]:
+        return self.offsets
+
+    def __repr__(self) -> str:
+        return f"Matches({len(self.indices):,} pairs for {len(self.offsets) - 1:,} queries)"
+
+
+def labelled_matrix(values: NDArray[np.floating], labels: Labels) -> Any:
+    """Return a matrix as a frame. Where frames have no index, the queries' ids are a first column named `id`."""
+    if labels.library == "pandas":
+        import pandas as pd
+
+        return pd.DataFrame(values, index=_index(labels.queries), columns=_index(labels.references), copy=False)
+    ids = range(labels.reference_count) if labels.references is None else labels.references
+    columns = {"id": _take(labels.queries, np.arange(len(values)), labels.library)}
+    for label, column in zip(ids, np.ascontiguousarray(values.T), strict=True):
+        name, repeat = str(label), 1
+        while name in columns:
+            repeat += 1
+            name = f"{label}_{repeat}"
+        columns[name] = column
+    return _frame(columns, labels.library)
+
+
+def labelled_vector(values: NDArray[np.floating], labels: Labels) -> Any:
+    """Return one distance for each query: a series for pandas, whose rows have labels, and else the array."""
+    if labels.library != "pandas":
+        return values
+    import pandas as pd
+
+    return pd.Series(values, index=_index(labels.references if labels.queries is None else labels.queries))
+
+
+def _index(ids: Any) -> Any:
+    return ids if ids is None or hasattr(ids, "get_loc") else np.asarray(ids)
+
+
+def _take(ids: Any, positions: NDArray[np.int64], library: str) -> Any:
+    """Return the ids at some positions, without making a Python object for each."""
+    if ids is None:
+        return positions
+    if library == "pandas":
+        return ids.to_flat_index()[positions] if hasattr(ids, "to_flat_index") else np.asarray(ids)[positions]
+    import polars as pl
+
+    if not isinstance(ids, pl.Series):
+        ids = np.asarray(ids)
+        ids = pl.Series(ids.tolist() if ids.dtype.hasobject else ids, strict=False)
+    taken = ids.gather(positions)
+    return taken if library == "polars" else taken.to_arrow()
+
+
+def _frame(columns: dict[str, Any], library: str) -> Any:
+    import importlib
+
+    module = importlib.import_module(library)
+    return module.table(columns) if library == "pyarrow" else module.DataFrame(columns)
