@@ -1,6 +1,10 @@
 """How far apart things are, and which are nearest: exactly, and fast."""
 
-from howfar.api import Index, distance, neighbors, paired, pairwise, within
+import importlib
+from typing import Any
+
+from howfar.api.calls import distance, neighbors, paired, pairwise, within
+from howfar.api.index import Index
 from howfar.config import settings
 from howfar.errors import HowfarError, HowfarWarning, InputError, InputTypeError, TooLargeError, UndefinedError
 from howfar.metrics.registry import METRIC, PSEUDOMETRIC, SEMIMETRIC, SYMMETRIC, register_metric
@@ -29,3 +33,19 @@ __all__ = [
     "settings",
     "within",
 ]
+
+# These are imported when first used, so that a program pays only for what it calls.
+_HOMES = {
+    "Space": "howfar.tables.space",
+    "catalog": "howfar.api.catalogue",
+    "similarity": "howfar.api.similarities",
+    "to_distance": "howfar.api.similarities",
+    "to_similarity": "howfar.api.similarities",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'howfar' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(_HOMES[name]), name)
+    return globals()[name]

@@ -67,7 +67,7 @@ class Neighbors(_Found):
 
     @property
     def _offsets(self) -> NDArray[np.int64]:
-        return np.arange(len(self.indices) + 1) * self.indices.shape[1]
+        return np.arange(len(self.indices) + 1) * int(self.indices.shape[1])
 
     def __iter__(self) -> Iterator[NDArray[Any]]:
         return iter((self.distances, self.indices))

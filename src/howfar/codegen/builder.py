@@ -64,7 +64,8 @@ class Value:
     def __init__(self, code: "Function", value: Any) -> None:
         self.code, self.ir = code, value
         kind = value.type
-        self.element, self.lanes = (kind.element, kind.count) if isinstance(kind, ir.VectorType) else (kind, 1)
+        self.element: Type = kind.element if isinstance(kind, ir.VectorType) else kind
+        self.lanes: int = kind.count if isinstance(kind, ir.VectorType) else 1
 
     @property
     def is_float(self) -> bool:

@@ -71,7 +71,8 @@ class Tile:
         self._starts: dict[Node, Value] = {}
 
     def cells(self, sides: int = BOTH) -> list[Cell]:
-        return list(product(*(range(len(self._readers[side]) if sides & side else 1) for side in (X, Y))))
+        rows, vectors = (len(self._readers[side]) if sides & side else 1 for side in (X, Y))
+        return list(product(range(rows), range(vectors)))
 
     def assume(self, node: Node, value: Value, cell: Cell = (0, 0)) -> None:
         """Give a node a value that was computed elsewhere."""

@@ -15,7 +15,13 @@ from howfar.codegen.target import Target
 
 P = ParamSpec("P")
 
-_C_TYPES = {Array: ctypes.py_object, Pointer: ctypes.c_void_p, INT: ctypes.c_int64, DOUBLE: ctypes.c_double, VOID: None}
+_C_TYPES: dict[Any, Any] = {
+    Array: ctypes.py_object,
+    Pointer: ctypes.c_void_p,
+    INT: ctypes.c_int64,
+    DOUBLE: ctypes.c_double,
+    VOID: None,
+}
 # Users' formulas can be many; a kernel that falls out is freed once no call holds it.
 _KERNELS_KEPT = 512
 

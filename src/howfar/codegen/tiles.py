@@ -104,14 +104,14 @@ def _outer_sums(result: Node) -> list[Node]:
 
 
 @kernel
-def matrix_kernel(target: Target, dtype: np.dtype[np.floating], result: Node, shape: Shape) -> Function:
+def matrix_kernel(target: Target, dtype: np.dtype[np.floating], work: PairCode, shape: Shape) -> Function:
     """matrix(table, x, x_first, y, y_first, out, block) -> whether any distance is NaN.
 
     It fills `out`, whose rows are contiguous, taking the references `block` at a time so that they stay in cache.
     """
     code = new_function(target, [Array, Array, INT, Array, INT, Array, INT], INT)
     slots, x, x_first, y, y_first, out, block = code.args
-    tiling = Tiling(slots, x, y, dtype, result, shape)
+    tiling = Tiling(slots, x, y, dtype, work.result, shape)
     lanes, rows, columns, out_stride = tiling.lanes, out.shape(0), out.shape(1), out.stride(0)
     out_data, partial = out.data(BYTE), code.stack(tiling.element, lanes)
     any_nan = code.variable(code.value(0, tiling.element).splat(lanes) != 0)
@@ -183,10 +183,10 @@ class Search:
                 self._keys[tiling.place(cell)] = keys[cell]
             code.forget_memory(self._keys)
             bits = code.value(0)
-            for number, cell in enumerate(cells):
+            for bit, cell in enumerate(cells):
                 stored = self._keys.load(tiling.place(cell), tiling.lanes)
                 miss = stored > self._limits[cell[0]]
-                bits |= (~(miss & (stored < math.inf) if self._has_repair else miss)).any().to(INT) << number
+                bits |= (~(miss & (stored < math.inf) if self._has_repair else miss)).any().to(INT) << bit
             with code.each_bit(bits) as number:
                 yield number
 

@@ -58,8 +58,8 @@ class Compiled:
     def _compile(self, kind: str, one_query: bool) -> Any:
         work = self.packed.pair_code
         shape = tiles.tile_shape(self.target, work, one_query)
-        emit, code = (tiles.matrix_kernel, work.result) if kind == "matrix" else (tiles.scan_kernel, work)
-        return self._tile_kernels.setdefault((kind, one_query), emit(self.target, self.dtype, code, shape))
+        emit = tiles.matrix_kernel if kind == "matrix" else tiles.scan_kernel
+        return self._tile_kernels.setdefault((kind, one_query), emit(self.target, self.dtype, work, shape))
 
 
 _builtins: dict[Hashable, Compiled] = {}

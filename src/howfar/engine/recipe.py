@@ -1,6 +1,6 @@
 """A metric with its parameters and options, checked."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -74,7 +74,7 @@ def _builtin_without_parameters(name: str) -> Recipe | None:
     return make_recipe(name, {"missing": "error"}) if ":" not in name and find(name)[0].is_builtin else None
 
 
-def _frozen(value: Any) -> Hashable:
+def _frozen(value: Any) -> object:
     """Return a parameter's present content as a key: the caller may change an array between calls."""
     if isinstance(value, tuple):
         return (type(value), *map(_frozen, value))

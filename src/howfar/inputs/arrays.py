@@ -78,7 +78,7 @@ def _from_objects(rows: Rows) -> NDArray[np.float64]:
             raise InputTypeError(
                 f"{value!r} in {rows.describe_cell(row, column)} is not a number. For a table, use howfar.Space."
             )
-        if isinstance(value, numbers.Integral) and (abs(value) >> 1023 or int(float(value)) != int(value)):
+        if isinstance(value, numbers.Integral) and (abs(int(value)) >> 1023 or int(float(value)) != int(value)):
             raise _too_large(rows, row, column)
         floats[row, column] = value
     return floats

@@ -36,13 +36,12 @@ def from_frame(data: Any, name: str) -> tuple[Rows, bool]:
                 f"Column {column!r} of {name} holds {dtype}, not numbers. Select the numeric columns, or use "
                 "howfar.Space, which handles ids, categories and dates."
             )
-    if nw.dependencies.is_pandas_dataframe(data) and len(kinds := set(data.dtypes)) == 1:
-        if isinstance(kinds.pop(), np.dtype):
-            return as_numbers(rows.with_values(data.to_numpy())), False  # often without a copy
+    stored = set(data.dtypes) if nw.dependencies.is_pandas_dataframe(data) else set()
+    if len(stored) == 1 and isinstance(stored.pop(), np.dtype):
+        return as_numbers(rows.with_values(data.to_numpy())), False  # often without a copy
 
     kinds = set(schema.values())
-    dtype = np.float32 if kinds == {nw.Float32} else np.float64
-    values = np.empty(frame.shape, dtype, order="F")
+    values = np.empty(frame.shape, np.float32 if kinds == {nw.Float32} else np.float64, order="F")
     for position, series in enumerate(frame.iter_columns()):
         column_values = series.to_numpy()
         if series.dtype.is_integer() and series.null_count():

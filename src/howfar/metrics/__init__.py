@@ -1,5 +1,11 @@
-"""The catalogue: one file for each family, and one formula for each metric."""
+"""The catalogue: one file for each family, and one formula for each metric.
 
-from howfar.metrics import angular, continuous
+Every module here is imported, so a metric exists as soon as its file registers it.
+"""
 
-__all__ = ["angular", "continuous"]
+import importlib
+import os
+
+for _file in sorted(os.listdir(__path__[0])):
+    if _file.endswith(".py") and not _file.startswith("_"):
+        importlib.import_module(f"{__name__}.{_file.removesuffix('.py')}")

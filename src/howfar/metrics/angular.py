@@ -24,7 +24,7 @@ class Centre(NamedTuple):
 def _rough(values: NDArray[np.float64]) -> NDArray[np.float64]:
     """Round to as many bits as float32 has, without its narrower range."""
     mantissa, exponent = np.frexp(values)
-    return np.ldexp(np.trunc(mantissa * 2**24) / 2**24, exponent)
+    return np.asarray(np.ldexp(np.trunc(mantissa * 2**24) / 2**24, exponent))
 
 
 def _column_means(reference: NDArray[Any], **_: Any) -> dict[str, Centre]:

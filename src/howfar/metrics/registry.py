@@ -30,6 +30,15 @@ class Metric:
     aliases: tuple[str, ...] = ()
     satisfies: frozenset[str] = frozenset()
     range: tuple[float, float] = (-math.inf, math.inf)
+    # What a row is: "numbers", or another kind of data that has a tile source of its own.
+    takes: str = "numbers"
+    # Whether columns mean something only in their own units, so that a Space must not scale them.
+    wants_raw_columns: bool = False
+    # The manual's entry: the family, the formula in words or symbols, when to use it, and how it misleads.
+    family: str = "Your own"
+    definition: str = ""
+    use_when: str = ""
+    fails_when: str = ""
     # What a row is like when the metric has no value for it, to finish "row 3 of X ...".
     undefined_for: str | None = None
     # The distance that means similarity 0. By default it is the top of the range.

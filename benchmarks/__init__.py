@@ -1,0 +1,1 @@
+"""howfar against its peers. Run `make bench`, or `python -m benchmarks --help`."""

@@ -1,0 +1,1 @@
+"""The plain-maths calls: check the arguments, run the engine, label the result."""
