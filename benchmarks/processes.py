@@ -49,8 +49,8 @@ def first_calls():
         "import and a first neighbors",
         rows + "import howfar; print(howfar.neighbors(X).distances.sum())",
         "scikit-learn",
-        rows
-        + "from sklearn.neighbors import NearestNeighbors as N; print(N(n_neighbors=10).fit(X).kneighbors()[0].sum())",
+        rows + "from sklearn.neighbors import NearestNeighbors as N\n"
+        "print(N(n_neighbors=10).fit(X).kneighbors()[0].sum())",
     )
 
 
