@@ -1,0 +1,47 @@
+"""Write a file so that a failure leaves whatever was there before."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+from howfar.errors import InputError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def check_writable(path: PathLike) -> None:
+    """Refuse a place that cannot be written. Calling this before long work saves the wait."""
+    target = Path(path).expanduser()
+    if target.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file.")
+    if not target.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {target.parent}. Create it, or write elsewhere.")
+    if not os.access(target if target.exists() else target.parent, os.W_OK):
+        raise InputError(f"Cannot write {path}: permission denied. Write elsewhere.")
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """Open a file beside `path`, which takes its place only if the block ends well."""
+    check_writable(path)
+    target = Path(path).expanduser()
+    if target.exists() and not target.is_file():  # a device or a pipe, which must stay one
+        with target.open("wb") as stream:
+            yield stream
+        return
+    target = target.resolve()  # a link keeps pointing at the file
+    draft = target.with_name(f".howfar-{os.urandom(6).hex()}.tmp")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                draft.chmod(target.stat().st_mode & 0o777)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}. Nothing was changed.") from error
+    finally:
+        draft.unlink(missing_ok=True)
