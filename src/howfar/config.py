@@ -16,6 +16,7 @@ class Settings(NamedTuple):
     threads: int | None = None
     progress: bool = False
     instructions: str | None = None
+    shortcuts: bool = True
     device: str = "cpu"
     client: None = None
 
@@ -31,6 +32,7 @@ def settings(**changes: Any) -> Iterator[None]:
     threads: how many to use; None means every core that the process may run on.
     progress: whether long work shows a bar on standard error.
     instructions: "avx512", "avx2", "neon" or "generic"; None means the best that the CPU has.
+    shortcuts: whether to skip pairs that cannot be in the answer. False computes every pair, and gives the same bits.
     """
     for name in changes.keys() - Settings._fields:
         raise InputTypeError(f"There is no setting {name!r}. {suggest(name, Settings._fields)}")

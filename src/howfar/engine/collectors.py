@@ -39,6 +39,13 @@ class Collector:
             size,
         )
 
+    def offer(self, block: NDArray[np.floating], first_index: int) -> None:
+        """Search distances that were computed elsewhere: a row for each query, and references from `first_index` on."""
+        rows, columns = block.shape
+        padded = np.empty((rows, columns + _SPARE))  # the kernel reads whole vectors
+        padded[:, :columns], padded[:, columns:] = block, np.inf
+        lists.offer_kernel(target())(self.fields, padded[:, :columns], first_index)
+
     def undefined_pair(self) -> tuple[int, int] | None:
         """Return a pair whose distance was NaN, if there was one."""
         query = self.fields[Field.UNDEFINED_QUERY]

@@ -1,0 +1,59 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import howfar
+
+COLUMNS = {"a": [0, 3, 6], "b": [0.0, 4.0, 8.0]}
+PEOPLE = pd.DataFrame(COLUMNS, index=["ann", "bo", "cy"])
+
+
+def test_pandas_labels():
+    expected = pd.DataFrame([[0.0, 5, 10]], index=["ann"], columns=PEOPLE.index)
+    pd.testing.assert_frame_equal(howfar.pairwise(PEOPLE[:1], PEOPLE), expected, check_dtype=False)
+    assert howfar.paired(PEOPLE, PEOPLE[::-1]).to_dict() == {"ann": 10, "bo": 0, "cy": 10}
+    found = howfar.neighbors(PEOPLE, k=1)
+    assert found.ids.tolist() == [["bo"], ["ann"], ["bo"]]
+    assert found.to_frame().iloc[2].to_dict() == {"id": "cy", "rank": 1, "neighbor": "bo", "distance": 5}
+
+
+@pytest.mark.parametrize("kind", [pl.DataFrame, pa.table])
+def test_frames_come_back_in_kind(kind):
+    frame = kind(COLUMNS)
+    matrix, pairs = howfar.pairwise(frame), howfar.within(frame, radius=5).to_frame()
+    assert type(matrix) is type(pairs) is type(frame)
+    assert pl.DataFrame(matrix).row(1, named=True) == {"id": 1, "0": 5, "1": 0, "2": 5}
+    assert pl.DataFrame(pairs).rows() == [(0, 1, 1, 5), (1, 1, 0, 5), (1, 2, 2, 5), (2, 1, 1, 5)]
+
+
+def test_arrays_give_polars():
+    assert howfar.neighbors(np.eye(2), k=1).to_frame().columns == ["id", "rank", "neighbor", "distance"]
+
+
+def test_columns_are_aligned_by_name():
+    assert howfar.paired(pl.DataFrame(COLUMNS).select("b", "a"), PEOPLE).tolist() == [0, 0, 0]
+    assert howfar.distance(PEOPLE.loc["bo"][::-1], PEOPLE.loc["bo"]) == 0
+    assert howfar.Index(PEOPLE).neighbors(PEOPLE[["b", "a"]], k=1).distances.tolist() == [[0]] * 3
+    with pytest.raises(ValueError, match="X has no column 'b'"):
+        howfar.pairwise(PEOPLE[["a"]], PEOPLE)
+
+
+def test_a_gap_is_named_by_its_labels():
+    frame = PEOPLE.astype({"a": "Int64"})
+    frame.loc["bo", "a"] = pd.NA
+    with pytest.raises(ValueError, match=r"id 'bo'.*column 'a'"):
+        howfar.pairwise(frame)
+    assert howfar.pairwise(frame, missing="skip").loc["ann", "bo"] == pytest.approx(32**0.5)
+
+
+def test_text_and_large_integers_are_refused():
+    with pytest.raises(TypeError, match=r"'name'.*Space"):
+        howfar.pairwise(PEOPLE.assign(name="x"))
+    with pytest.raises(ValueError, match="too large"):
+        howfar.pairwise(pl.DataFrame({"t": [2**53 + 1, None], "x": [0.5, 1]}), missing="skip")
+
+
+def test_float32_frames_give_float32():
+    assert howfar.neighbors(pl.DataFrame(COLUMNS).cast(pl.Float32), k=1).distances.dtype == np.float32

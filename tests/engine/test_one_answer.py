@@ -1,0 +1,75 @@
+"""A pair's distance has the same bits however it is asked for."""
+
+import numpy as np
+import pytest
+from oracles import METRICS, assert_matches_match, assert_neighbors_match
+
+import howfar
+from howfar.codegen import jit, packing, tiles
+from howfar.codegen.target import foreign_neon, target
+from howfar.engine.compiled import compile_recipe
+from howfar.engine.recipe import make_recipe
+
+
+def layouts(X):
+    unaligned = np.zeros(X.nbytes + 1, "uint8")[1:].view(X.dtype).reshape(X.shape)
+    unaligned[:] = X
+    read_only = X.copy()
+    read_only.flags.writeable = False
+    yield from (unaligned, read_only, np.asfortranarray(X), X.astype(X.dtype.newbyteorder()))
+    yield np.repeat(np.repeat(X, 2, axis=0), 3, axis=1)[::2, ::3]
+    yield X[::-1, ::-1].copy()[::-1, ::-1]
+
+
+@pytest.mark.parametrize(("dtype", "width"), [("float32", 300), ("float64", 19)])
+@pytest.mark.parametrize(("metric", "params"), METRICS)
+def test_calls_batches_and_layouts(rng, metric, params, dtype, width):
+    X, Y = rng.normal(size=(2, 70, width)).astype(dtype)
+    options = {"metric": metric, **params}
+    matrix = howfar.pairwise(X, Y, **options)
+    for x, y in zip(layouts(X), layouts(Y), strict=True):
+        np.testing.assert_array_equal(howfar.pairwise(x, y, **options), matrix, strict=True)
+        np.testing.assert_array_equal(howfar.paired(x, y, **options), matrix.diagonal(), strict=True)
+        assert howfar.distance(x[3], y[40], **options) == matrix[3, 40]
+    np.testing.assert_array_equal(howfar.pairwise(X[5:6], Y[7:], **options), matrix[5:6, 7:])
+    np.testing.assert_array_equal(howfar.Index(Y, **options).pairwise(X), matrix)
+    assert_neighbors_match(howfar.neighbors(X, Y, k=5, **options), matrix)
+    assert_matches_match(howfar.within(X, Y, radius=matrix[9, 9], **options), matrix, matrix[9, 9])
+
+
+@pytest.mark.parametrize(("n", "m"), [(1500, 900), (1, 200_000), (40, 30_000), (100_000, 12)])
+def test_threads(rng, n, m):
+    X, Y = rng.normal(size=(n, 24)), rng.normal(size=(m, 24))
+    with howfar.settings(threads=1):
+        matrix = howfar.pairwise(X, Y)
+    radius = np.quantile(matrix, 0.01)
+    with howfar.settings(threads=5):
+        np.testing.assert_array_equal(howfar.pairwise(X, Y), matrix)
+        assert_neighbors_match(howfar.neighbors(X, Y), matrix)
+        assert_matches_match(howfar.within(X, Y, radius=radius), matrix, radius)
+
+
+@pytest.mark.parametrize("instructions", ["avx512", "avx2", "neon", "generic"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("metric", ["euclidean", "correlation", "minkowski:p=1.31"])
+def test_instruction_sets(rng, instructions, dtype, metric):
+    try:
+        cpu = target(instructions)
+    except howfar.InputError:
+        pytest.skip(f"this CPU has no {instructions}")
+    X, Y = rng.normal(size=(2, 77, 261)).astype(dtype)
+    best = howfar.pairwise(X, Y, metric)
+    with howfar.settings(instructions=instructions):
+        matrix = howfar.pairwise(X, Y, metric)
+        assert_neighbors_match(howfar.neighbors(X, Y, metric=metric), matrix)
+    # Wherever there is FMA, the arithmetic is the same.
+    np.testing.assert_allclose(matrix, best, rtol=0 if cpu.has_fma else 100 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_neon_compiles(dtype):
+    cpu, dtype = foreign_neon(), np.dtype(dtype)
+    work = compile_recipe(make_recipe("minkowski:p=1.31", {}), 8, dtype).packed.pair_code
+    for emit in (tiles.matrix_kernel, tiles.scan_kernel):
+        assert "fmla" in jit.assembly(emit.__wrapped__(cpu, dtype, work, tiles.tile_shape(cpu, work)))
+    assert "ret" in jit.assembly(packing.transpose_kernel.__wrapped__(cpu, dtype))
