@@ -213,6 +213,14 @@ def arctan2(y: Value, x: Value) -> Value:
     return ((x == x) & (y == y)).choose(angle.apply("copysign", y), math.nan)
 
 
+def fmod(x: Value, divisor: Value) -> Value:
+    """Most values are inside one period already, and need no call."""
+    result = x.code.variable(x)
+    with x.code.when((~(abs(x) < abs(divisor))).any(), likely=False):
+        result.value = from_c_library("fmod", [x, divisor])
+    return result.value
+
+
 def from_c_library(name: str, args: list[Value]) -> Value:
     """Call a C function lane by lane, in float64. For the functions that distances seldom use."""
     code = args[0].code
@@ -231,13 +239,13 @@ def _c_function(name: str) -> Callable[..., Value]:
 
 
 FUNCTIONS: dict[str, Callable[..., Value]] = {
-    **{function.__name__: function for function in (exp, exp2, expm1, tanh, log1p, power, root, arctan2)},
+    **{function.__name__: function for function in (exp, exp2, expm1, tanh, log1p, power, root, arctan2, fmod)},
     "inverse_binade": inverse_binade,
     "log": _logarithm(math.e),
     "log2": _logarithm(2),
     "log10": _logarithm(10),
     "sin": _sine(0, "sin"),
     "cos": _sine(1, "cos"),
-    **{name: _c_function(name) for name in ("tan", "sinh", "cosh", "cbrt", "hypot", "fmod")},
+    **{name: _c_function(name) for name in ("tan", "sinh", "cosh", "cbrt", "hypot")},
     **{f"arc{name}": _c_function(f"a{name}") for name in ("sinh", "cosh", "tanh")},
 }

@@ -34,6 +34,7 @@ _ON_NUMBERS: dict[str, Callable[..., Value]] = {
     "less_equal": operator.le,
     "equal": operator.eq,
     "not_equal": operator.ne,
+    "common_bits": lambda a, b: (a.view(INT) & b.view(INT)).apply("ctpop"),
     "round_to_single": lambda a: a.to(SINGLE).to(a.element),
     **{
         name: lambda a, *others, name=name: a.apply(name, *others)
@@ -69,6 +70,7 @@ class Tile:
         self._column: Value | None = None
         self._outer_column: Value | None = None
         self._starts: dict[Node, Value] = {}
+        self._running: dict[tuple[Node, Cell], tuple[Variable, Variable]] = {}
 
     def cells(self, sides: int = BOTH) -> list[Cell]:
         rows, vectors = (len(self._readers[side]) if sides & side else 1 for side in (X, Y))
@@ -104,6 +106,10 @@ class Tile:
                     self.value(node, cell)
             elif node.op in ("load", "data"):
                 self._starts[node] = self.table.slots[node.detail]
+            elif node.op == "cumsum":
+                zero = self._literal(0).splat(self.lanes)
+                for cell in self.cells(node.sides):
+                    self._running[node, cell] = (self.code.variable(zero), self.code.variable(zero))
 
     def at(self, column: Value) -> "Tile":
         """Return the tile inside a loop over columns."""
@@ -116,6 +122,7 @@ class Tile:
         """Return a tile for code that may not run, whose values must not be used after it."""
         inner = Tile(self.table, self._readers[X], self._readers[Y], self.lanes)
         inner._known, inner._starts = dict(self._known), dict(self._starts)
+        inner._running = dict(self._running)
         inner._column, inner._outer_column = self._column, self._outer_column
         return inner
 
@@ -128,6 +135,8 @@ class Tile:
             return self._leaf(node, cell)
         if op == "repair":
             return self._repair(node, cell)
+        if op == "cumsum":
+            return _add_to_running_sum(*self._running[node, cell], self.number(args[0], cell))
         if op == "where":
             branch = self.flag if node.boolean else self.number
             return self.flag(args[0], cell).choose(branch(args[1], cell), branch(args[2], cell))
@@ -184,6 +193,7 @@ class Tile:
         count, cells = self.table.slots[count_slot], self.cells(node.sides)
         # A row's own sum is done once a row, so it can afford float64.
         element = DOUBLE if node.op == "sum" and node.sides != BOTH else self.element
+        element = INT if term.op == "common_bits" else element  # counted as integers
 
         def start(element: Type) -> list[Variable]:
             return [code.variable(code.value(_START[node.op], vector_of(element, self.lanes))) for _ in cells]
@@ -221,6 +231,16 @@ class Tile:
             return self.number(term.args[0], cell).fma(self.number(term.args[1], cell), total)
         addend = self.number(term, cell).to(total.element)
         return total + addend if one is None or total.element != self.element else addend.fma(one, total)
+
+
+def _add_to_running_sum(total: Variable, lost: Variable, addend: Value) -> Value:
+    """Return the sum so far. What each addition rounds away is summed too, so the error does not grow with width."""
+    before = total.value
+    after = before + addend
+    taken = after - before
+    total.value = after
+    lost.value += (before - (after - taken)) + (addend - taken)
+    return (abs(after) < math.inf).choose(after + lost.value, after)
 
 
 def _extreme(op: str, a: Value, b: Value, a_is_never_nan: bool) -> Value:

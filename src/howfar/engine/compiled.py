@@ -17,16 +17,30 @@ from howfar.formula.graph import Node, apply, literal
 from howfar.formula.missing import skip_gaps
 from howfar.formula.program import Program
 from howfar.formula.trace import trace
+from howfar.metrics.ranking import shared_ranks
+from howfar.metrics.registry import Domain
 
 _FORMULAS_KEPT = 128
 
 
 class Compiled:
-    """`dtype` is what the kernels compute in."""
+    """`dtype` is what the kernels compute in. `allowed` says whether a pair is within the metric's domain."""
 
-    def __init__(self, formula: Node, width: int, dtype: np.dtype[np.floating], gaps: bool, cpu: Target) -> None:
+    def __init__(
+        self,
+        formula: Node,
+        width: int,
+        dtype: np.dtype[np.floating],
+        gaps: bool,
+        cpu: Target,
+        allowed: Node | None = None,
+        ranks: bool = False,
+    ) -> None:
         self.formula, self.width, self.dtype, self.gaps, self.target = formula, width, dtype, gaps, cpu
+        self._allowed, self._ranks = allowed, ranks
         self.lanes = cpu.lanes(dtype)
+        # Where others keep what they work out from the formula.
+        self.derived: dict[Hashable, Any] = {}
         self._tile_kernels: dict[tuple[str, bool], Any] = {}
 
     @cached_property
@@ -35,7 +49,9 @@ class Compiled:
 
     @cached_property
     def plain(self) -> Program:
-        return Program(self.formula, self.width, self.dtype, hoist=False, gaps=self.gaps)
+        # One pair is not checked beforehand. NaN sends it the general way, which names the cause.
+        formula = apply("where", self._allowed, self.formula, literal(np.nan)) if self._allowed else self.formula
+        return Program(formula, self.width, self.dtype, hoist=False, gaps=self.gaps)
 
     @cached_property
     def pack(self) -> Any:
@@ -43,7 +59,8 @@ class Compiled:
 
     @cached_property
     def one_pair(self) -> Any:
-        return pairs.one_pair_kernel(self.target, self.dtype, self.plain.pair_code.result, self.gaps)
+        kernel = pairs.one_pair_kernel(self.target, self.dtype, self.plain.pair_code.result, self.gaps)
+        return (lambda table, x, y: kernel(table, *shared_ranks(x, y))) if self._ranks else kernel
 
     @cached_property
     def paired(self) -> Any:
@@ -82,26 +99,40 @@ def compile_recipe(recipe: Recipe, width: int, dtype: np.dtype[np.floating], boo
     return found
 
 
-def _traced(
-    recipe: Recipe, width: int, dtype: np.dtype[np.floating], boolean: bool, instructions: str | None
-) -> Compiled:
+def traced_formula(recipe: Recipe, width: int, boolean: bool = False) -> Node:
+    """Return the graph of a recipe, with its gaps skipped, its range kept and its undefined values replaced."""
     metric = recipe.metric
     formula = trace(metric.formula, width, recipe.params, boolean)
     if recipe.skips_gaps:
         formula = skip_gaps(formula, width)
     low, high = metric.range
-    if low > -np.inf and not (low <= 0 and (metric.is_builtin or is_nonnegative(formula))):
+    never_negative = (metric.is_builtin and low == 0) or is_nonnegative(formula)
+    if low > -np.inf and not (low <= 0 and never_negative):
         formula = apply("maximum", formula, literal(low))
     if high < np.inf:
         formula = apply("minimum", formula, literal(high))
     if recipe.undefined == "unrelated":
         formula = apply("where", apply("equal", formula, formula), formula, literal(recipe.unrelated))
+    return formula
+
+
+def _traced(
+    recipe: Recipe, width: int, dtype: np.dtype[np.floating], boolean: bool, instructions: str | None
+) -> Compiled:
+    metric = recipe.metric
+    allowed = metric.domain and _within_domain(metric.domain, metric.name, width)
+    formula = traced_formula(recipe, width, boolean)
     if dtype == SINGLE and (metric.needs_double(**recipe.params) or _exceeds_single(formula)):
         formula, dtype = apply("round_to_single", formula), DOUBLE
-    return _compiled(formula, width, dtype, recipe.skips_gaps, target(instructions))
+    return _compiled(formula, width, dtype, recipe.skips_gaps, target(instructions), allowed, metric.ranks)
 
 
 _compiled = lru_cache(_FORMULAS_KEPT)(Compiled)
+
+
+def _within_domain(domain: Domain, name: str, width: int) -> Node:
+    domain.check_width(name, width)
+    return trace(lambda x, y: np.all(domain.allows(x) & domain.allows(y)), width, {})
 
 
 def _exceeds_single(formula: Node) -> bool:

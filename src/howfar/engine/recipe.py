@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from howfar.engine.rows import Rows
-from howfar.errors import InputTypeError, check_choice, suggest
-from howfar.metrics.registry import Metric, find
+from howfar.errors import InputError, InputTypeError, check_choice, suggest
+from howfar.metrics.registry import Domain, Metric, find
 
+_CELLS_AT_ONCE = 1 << 18
 _THREADS = "Use `with howfar.settings(threads=...)`; every core is used by default."
 _OTHER_LIBRARIES = {
     "n_neighbors": "It is called k here.",
@@ -39,16 +40,43 @@ class Recipe:
 
     def fitted(self, reference: Rows) -> "Recipe":
         """Return the recipe with every statistic that it asks for computed, from the reference rows alone."""
+        self.check_domain(reference)
         if not self.needs_fit:
             return self
         reference.check_cells(self.skips_gaps)
-        fitted = Recipe(self.metric, self.metric.fitted(reference.values, self.params), self.skips_gaps, self.undefined)
+        params = self.metric.fitted(reference.values, self.params, reference.columns)
+        fitted = Recipe(self.metric, params, self.skips_gaps, self.undefined)
         fitted.needs_fit = False
         return fitted
+
+    def check_domain(self, rows: Rows) -> None:
+        """Refuse the first value that the metric does not accept."""
+        domain = self.metric.domain
+        if domain is None:
+            return
+        domain.check_width(self.metric.name, rows.values.shape[1])
+        if cell := _first_outside(domain, rows.values):
+            rows.check_cells(self.skips_gaps)
+            where, value = rows.describe_cell(*cell), rows.values[cell]
+            raise InputError(domain.complaint.format(metric=self.metric.name, value=value, cell=where))
 
     @property
     def unrelated(self) -> float:
         return self.metric.range[1] if self.metric.unrelated is None else self.metric.unrelated
+
+
+def _first_outside(domain: Domain, values: Any) -> tuple[int, int] | None:
+    if not isinstance(values, np.ndarray):  # a CSR array
+        for entry in np.flatnonzero(~domain.allows(values.data))[:1]:
+            return int(np.searchsorted(values.indptr, entry, side="right")) - 1, int(values.indices[entry])
+        return None
+    step = max(_CELLS_AT_ONCE // values.shape[1], 1)
+    for start in range(0, len(values), step):
+        allowed = domain.allows(values[start : start + step])
+        if not allowed.all():
+            row, column = np.argwhere(~allowed)[0]
+            return start + int(row), int(column)
+    return None
 
 
 def make_recipe(metric: object, params: Mapping[str, Any]) -> Recipe:
@@ -66,7 +94,11 @@ def make_recipe(metric: object, params: Mapping[str, Any]) -> Recipe:
         for name in given.keys() - found.parameters:
             hint = _OTHER_LIBRARIES.get(name) or suggest(name, (*found.parameters, "missing", "undefined"))
             raise InputTypeError(f"The metric {found.name} has no parameter {name!r}. {hint}")
-    return Recipe(found, given, missing == "skip", undefined)
+    if missing == "skip" and found.no_skip:
+        raise InputError(
+            f"missing='skip' has no meaning for {found.name}, because {found.no_skip}. Fill the gaps, or drop the rows."
+        )
+    return Recipe(found.given(given), given, missing == "skip", undefined)
 
 
 @lru_cache(256)

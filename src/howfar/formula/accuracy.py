@@ -1,5 +1,6 @@
 """Building blocks for formulas that must hold over the whole range of floats."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -29,23 +30,89 @@ def repaired(usual: Any, careful: Any, total: Any, fragile: Any = False) -> Any:
     return call("repair", usual, careful, total, fragile)
 
 
-def gap_norm(x: Any, y: Any, p: float, w: Any = None, rooted: bool = True) -> Any:
-    """Return sum(w * abs(x - y) ** p), or its p-th root, right wherever the answer is representable."""
+def refined(quick: Any, careful: Any, needed: Any) -> Any:
+    """Return `quick`, or `careful` for the rare pair where `needed` holds. Other pairs do not compute it."""
+    return repaired(quick, careful, 0, needed)
+
+
+def keyed(value: Any, key: Any, limit: Callable[[Any], Any]) -> Any:
+    """Return `value`, and tell a search how to avoid computing it.
+
+    The caller vouches that, as computed, `value <= bound` implies that `key <= limit(bound)` or the key is not finite.
+    """
+    return call("keyed", value, key, limit(call("bound")))
+
+
+def refined_below(threshold: float, quick: Any, careful: Any) -> Any:
+    """Return a sum that cancels when it is small: `quick`, or `careful` where that is under the threshold."""
+    return keyed(refined(quick, careful, quick < threshold), quick, lambda bound: np.maximum(bound, threshold))
+
+
+def epsilons(count: int) -> Any:
+    """Return a multiple of the spacing of floats at 1, in whichever precision the formula is run."""
+    return call("epsilon") * count
+
+
+def length(gaps: Any) -> Any:
+    """Return the Euclidean length of a vector, even if its squares overflow or underflow."""
+    total = np.sum(gaps**2)
+    return repaired(np.sqrt(total), _rescaled_norm(abs(gaps), 2), total, fragile=True)
+
+
+def _rescaled_norm(sizes: Any, p: float) -> Any:
+    # Dividing by the largest puts the sum between 1 and the number of columns.
+    largest = np.max(sizes)
+    relative = root(np.sum((sizes / np.where(largest == 0, 1, largest)) ** p), p)
+    return np.where(largest == np.inf, largest, largest * relative)
+
+
+def scale_free_ratio(parts: Callable[..., tuple[Any, Any]], x: Any, y: Any, w: Any, of_zeros: float = 0) -> Any:
+    """Return top / bottom, for `top, bottom = parts(x, y)` that grow alike with the rows, or `of_zeros` for 0 / 0.
+
+    `w` are the weights that the parts use: a column without weight must not set the scale.
+    """
+    top, bottom = parts(x, y)
+    if w is not None:
+        x, y = (np.where(w > 0, row, 0) for row in (x, y))
+    scale = inverse_binade(np.max(np.maximum(abs(x), abs(y))))
+    safe_top, safe_bottom = parts(x * scale, y * scale)
+    careful = np.where((safe_top == 0) & (safe_bottom == 0), of_zeros, safe_top / safe_bottom)
+    # Over a bottom that is not small, whatever underflowed in the top is too small to be in the answer.
+    is_small = bottom < epsilons(1)
+    value = repaired(top / bottom, careful, top + bottom * 0, is_small)
+    return keyed(value, np.where(is_small, 0, top / bottom), lambda bound: np.maximum(bound, 0))
+
+
+def gap_around(x: Any, y: Any, period: Any) -> Any:
+    """Return the shorter way round a circle from x to y, accurate across the seam too. A period may be infinite."""
+    half = period / 2
+
+    def turned(value: Any) -> Any:
+        rest = np.fmod(value, period)
+        return np.where(abs(rest) > half, rest - np.copysign(period, rest), rest)
+
+    a, b = turned(x), turned(y)
+    return np.minimum(abs(a - b), (half - abs(a)) + (half - abs(b)))
+
+
+def gap_norm(x: Any, y: Any, p: float, w: Any = None, rooted: bool = True, stretch: Any = None) -> Any:
+    """Return sum(w * abs(x - y) ** p), or its p-th root, right wherever the answer is representable.
+
+    For p = 2, `stretch` may stand for the root of a `w` that floats cannot hold.
+    """
     if p < 1 or (p == 1 and w is None):
         return _low_power_norm(x, y, p, w)
-    stretch = 1.0 if w is None else w ** (1 / p)
     gap = x - y
-    if w is None:
-        total = np.sum(gap**2 if p == 2 else abs(gap) ** p)
+    if stretch is not None:
+        total, w = np.sum((gap * stretch) ** 2), stretch
+    elif w is None:
+        total, stretch = np.sum(gap**2 if p == 2 else abs(gap) ** p), 1.0
     else:
+        stretch = w ** (1 / p)
         total = np.sum(w * gap * gap if p == 2 else w * abs(gap) if p == 1 else abs(gap * stretch) ** p)
 
-    # Dividing by the largest gap puts the sum between 1 and the number of columns.
-    shrink = _room_to_subtract(x, y)
-    gaps = abs(x * shrink - y * shrink) * stretch
-    largest = np.max(gaps)
-    relative = root(np.sum((gaps / np.where(largest == 0, 1, largest)) ** p), p)
-    careful = np.where(largest == np.inf, largest, largest * relative / shrink)
+    shrink = room_to_subtract(x, y)
+    careful = _rescaled_norm(abs(x * shrink - y * shrink) * stretch, p) / shrink
     if p > _LARGEST_PLAIN_POWER:
         return careful
 
@@ -67,7 +134,8 @@ def _low_power_norm(x: Any, y: Any, p: float, w: Any) -> Any:
     return root(usual, p) if w is None else repaired(root(usual, p), root(total(x / 2 - y / 2), p) * 2, usual)
 
 
-def _room_to_subtract(x: Any, y: Any) -> Any:
+def room_to_subtract(x: Any, y: Any) -> Any:
+    """Return a factor for both rows that keeps their differences finite."""
     return np.where(np.max(abs(x - y)) == np.inf, 0.5, 1)
 
 

@@ -10,7 +10,7 @@ def is_nonnegative(of: Node) -> bool:
         return True
     if of.op in ("add", "multiply", "divide", "sqrt", "sum", "max", "min"):
         return all(map(is_nonnegative, of.args))
-    if of.op == "power":
+    if of.op in ("power", "keyed"):
         return is_nonnegative(of.args[0])
     if of.op == "where":
         return all(map(is_nonnegative, of.args[1:]))

@@ -151,6 +151,7 @@ FUNCTIONS.update(
         np.any: lambda a, axis=None: np.count_nonzero(a, axis) != 0,
         np.all: lambda a, axis=None: np.count_nonzero(a == 0, axis) == 0,
         np.where: lambda condition, a, b: call("where", condition, a, b),
+        np.cumsum: lambda a: call("cumsum", a.astype(float)) if a.ndim else a.copy(),
         np.diff: lambda a: a[1:] - a[:-1],
         np.flip: lambda a: a[::-1],
         np.roll: lambda a, shift: a[np.roll(np.arange(len(a)), shift)],

@@ -12,7 +12,9 @@ Reductions over columns
     sum, max, min, prod
     matvec     a sum for each row of a constant matrix
 Others
-    where, repair (see accuracy.repaired), root, inverse_binade, and NumPy's ufuncs under their own names
+    cumsum     the running sum of the columns
+    common_bits  the number of bits that are set in both of two words
+    where, repair and keyed (see accuracy.py), root, inverse_binade, and NumPy's ufuncs under their own names
 """
 
 from collections.abc import Callable, Hashable, Iterable
@@ -145,6 +147,8 @@ def select(vector: Node, which: int | range | tuple[int, ...]) -> Node:
     def pick(of: Node) -> Node:
         if of.width is None:
             return of
+        if of.op == "cumsum":
+            raise Untraceable("indexing a running sum")
         if of not in done:
             done[of] = (
                 pick_leaf(of) if of.op in ("columns", "constant", "matvec") else apply(of.op, *map(pick, of.args))

@@ -19,8 +19,10 @@ def skip_gaps(formula: Node, width: int) -> Node:
     everything = graph.row(graph.X, width)
 
     def mask(of: Node) -> Node:
-        if of.op == "matvec":
-            raise Untraceable("a matrix product of rows with gaps")
+        if of.op in ("matvec", "cumsum"):
+            raise Untraceable("a matrix product or running sum of rows with gaps")
+        if of.op == "keyed":  # its limit was proved for whole rows
+            return of.args[0]
         if of.op not in graph.REDUCTIONS:
             return of
         (term,) = of.args

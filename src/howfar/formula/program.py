@@ -28,9 +28,11 @@ CONSTANTS_SLOT, WIDTH_SLOT = 0, 1
 BLOCK = 256
 # The width of every vector in lowered code.
 SOME = -1
+# `root` rounds 1 / p, which costs up to ln(x) ulps.
+_POWER_EPSILONS = 2048
 
 _CHEAP = frozenset({"absolute", "negative"}) | graph.COMPARISONS | graph.LOGICAL
-_COSTS = {"divide": 8, "sqrt": 10, "power": 40, "root": 100, "fmod": 400}
+_COSTS = {"divide": 8, "sqrt": 10, "power": 40, "root": 100, "fmod": 40}
 _COSTS |= dict.fromkeys(("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sin", "cos", "tanh", "arctan2"), 30)
 _COSTS |= dict.fromkeys(("tan", "sinh", "cosh", "cbrt", "hypot", "arcsinh", "arccosh", "arctanh"), 1000)
 
@@ -93,13 +95,14 @@ class Program:
         self.pair_cost = _cost(self._pair_work(formula, usual_only=True))
         self.row_cost = width + _cost(graph.walk(*hoisted))
 
-        self._data = np.concatenate(self._constants).astype(dtype)
-        self._slots[CONSTANTS_SLOT], self._slots[WIDTH_SLOT] = self._data.ctypes.data, self.packed_width
+        self.constants = np.concatenate(self._constants).astype(dtype)
+        self._slots[CONSTANTS_SLOT], self._slots[WIDTH_SLOT] = self.constants.ctypes.data, self.packed_width
         self.table = np.array(self._slots, dtype=np.int64)
 
     def _pair_work(self, formula: Node, usual_only: bool = False) -> list[Node]:
         def enter(of: Node) -> tuple[Node, ...]:
-            return () if of in self._in_features else of.args[:1] if usual_only and of.op == "repair" else of.args
+            is_usual = usual_only and of.op in ("repair", "keyed")
+            return () if of in self._in_features else of.args[:1] if is_usual else of.args
 
         return graph.walk(formula, enter=enter)
 
@@ -134,6 +137,8 @@ class Program:
         if of.op == "constant":
             stored = node("data", (), self._store(of.detail.values), width)
             return apply("finite", stored) if np.isfinite(of.detail.values).all() else stored
+        if of.op == "keyed":
+            return self._lower(of.args[0], done)
         args = tuple(self._lower(arg, done) for arg in of.args)
         if of.op in graph.REDUCTIONS or of.op == "matvec":
             count = of.args[0].width or 0
@@ -171,22 +176,25 @@ def _deferred_finish(formula: Node) -> tuple[Node | None, Node]:
     that needs repair has a key that is not finite or is tiny, and the limit is never below tiny.
     """
 
-    def widened(limit: Node) -> Node:
-        margin = apply("multiply", apply("absolute", limit), apply("multiply", node("epsilon"), literal(32)))
+    def widened(limit: Node, epsilons: int = 32) -> Node:
+        margin = apply("multiply", apply("absolute", limit), apply("multiply", node("epsilon"), literal(epsilons)))
         return apply("add", apply("add", limit, margin), node("tiny"))
 
     key, limit = formula, node("bound")
-    watched = []
+    watched: list[Node] = []
     while True:
         factor = graph.number(key.args[1]) if len(key.args) > 1 else None
+        if key.op == "keyed" and not watched:
+            key, limit = key.args[1], _with_bound(key.args[2], widened(limit))
+            continue
         if key.op == "repair":
             watched.append(key.args[2])
         elif key.op == "sqrt":
             limit = apply("multiply", widened(limit), widened(limit))
         elif key.op == "root":
-            limit = apply("power", apply("absolute", widened(limit)), key.args[1])
+            limit = apply("power", apply("absolute", widened(limit, _POWER_EPSILONS)), key.args[1])
         elif key.op == "power" and factor is not None and 0 < factor < np.inf and is_nonnegative(key.args[0]):
-            limit = apply("root", apply("absolute", widened(limit)), key.args[1])
+            limit = widened(apply("root", apply("absolute", widened(limit)), key.args[1]), _POWER_EPSILONS)
         elif key.op in ("multiply", "divide") and factor is not None and 0 < factor < np.inf:
             limit = apply("divide" if key.op == "multiply" else "multiply", widened(limit), key.args[1])
         elif key.op == "minimum" and factor is not None:
@@ -204,6 +212,10 @@ def _deferred_finish(formula: Node) -> tuple[Node | None, Node]:
     if not sees_every_repair or any(of.op == "repair" for of in graph.walk(key)):
         return None, limit
     return key, widened(limit)
+
+
+def _with_bound(limit: Node, bound: Node) -> Node:
+    return graph.rewrite(limit, lambda of: bound if of.op == "bound" else of)
 
 
 def _cost(nodes: list[Node]) -> int:

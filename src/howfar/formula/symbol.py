@@ -38,7 +38,7 @@ _UFUNC_REDUCTIONS: dict[np.ufunc, Callable[..., Any]] = {
     np.logical_or: np.any,
     np.logical_and: np.all,
 }
-_METHODS = frozenset({"sum", "max", "min", "prod", "mean", "std", "var", "any", "all", "dot", "clip", "round"})
+_METHODS = frozenset("sum cumsum max min prod mean std var any all dot clip round".split())  # noqa: SIM905
 
 
 def as_node(value: Any) -> Node:

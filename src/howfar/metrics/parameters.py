@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 from howfar.errors import InputError
 
 
-def per_column(name: str, values: Any, width: int) -> NDArray[np.float64]:
-    """Return a parameter that has one finite number for each column."""
+def per_column(name: str, values: Any, width: int, finite: bool = True) -> NDArray[np.float64]:
+    """Return a parameter that has one number for each column."""
     try:
         array = np.atleast_1d(np.asarray(values, dtype=np.float64))
     except (TypeError, ValueError):
         raise InputError(f"{name} must be a list of {width} numbers, one for each column, not {values!r}.") from None
     if array.shape != (width,):
         raise InputError(f"{name} has shape {array.shape}, but the rows have {width} columns. Give one for each.")
-    for column in np.flatnonzero(~np.isfinite(array))[:1]:
+    for column in np.flatnonzero(~np.isfinite(array) if finite else np.isnan(array))[:1]:
         raise InputError(f"{name}[{column}] is {array[column]}. Give a finite number.")
     return array
 
@@ -31,6 +31,34 @@ def weights(w: Any, width: int) -> NDArray[np.float64] | None:
     if not array.any():
         raise InputError("Every weight in w is 0, which leaves no column to compare. Give at least one a weight.")
     return array
+
+
+def each_column(name: str, values: Any, width: int, finite: bool = True) -> NDArray[np.float64]:
+    """Return a parameter that is one number for all the columns, or one for each."""
+    return per_column(name, [values] * width if np.isscalar(values) else values, width, finite)
+
+
+def shares(w: Any, width: int) -> NDArray[np.float64] | None:
+    """Return weights whose scale does not matter, brought to at most 1."""
+    w = weights(w, width)
+    return None if w is None else w / w.max()
+
+
+def weighted_sum(terms: Any, w: Any) -> Any:
+    return np.sum(terms if w is None else w * terms)
+
+
+def finite(name: str, value: Any, least: float = -np.inf) -> float:
+    """Return a finite number that is at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not np.isfinite(float(value)):
+        raise InputError(f"{name} must be a finite number, not {value!r}.")
+    if float(value) < least:
+        raise InputError(f"{name} must be at least {least:g}, not {value!r}.")
+    return float(value)
+
+
+def finite_positive(name: str, value: Any) -> float:
+    return finite(name, positive(name, value))
 
 
 def positive(name: str, value: Any) -> float:

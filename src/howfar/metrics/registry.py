@@ -2,10 +2,10 @@
 
 import inspect
 import math
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, TypeVar, overload
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Any, NamedTuple, TypeVar, overload
 
 from numpy.typing import NDArray
 
@@ -19,6 +19,32 @@ METRIC = frozenset(AXIOMS)
 SEMIMETRIC = METRIC - {"triangle"}
 PSEUDOMETRIC = METRIC - {"separation"}
 SYMMETRIC = frozenset({"identity", "symmetry"})
+NONNEGATIVE = (0, math.inf)
+
+
+class Domain(NamedTuple):
+    """The values that a metric accepts. `allows` runs on arrays of rows and on symbols, and must let NaN through."""
+
+    allows: Callable[[Any], Any]
+    # With {metric}, {value} and {cell} to fill in.
+    complaint: str
+    # What the columns must be, if their number is fixed.
+    columns: tuple[str, ...] = ()
+
+    def check_width(self, metric: str, width: int) -> None:
+        if self.columns and width != len(self.columns):
+            raise InputError(
+                f"{metric} needs rows of {len(self.columns)} columns, {' then '.join(self.columns)}, and these have "
+                f"{width}. Select those columns."
+            )
+
+
+def _always(**params: Any) -> bool:
+    return True
+
+
+def _never(**params: Any) -> bool:
+    return False
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +69,31 @@ class Metric:
     undefined_for: str | None = None
     # The distance that means similarity 0. By default it is the top of the range.
     unrelated: float | None = None
-    # Replaces parameters that ask for a statistic by its value: fit(reference rows, **params) -> changed params.
+    # Its own similarity: a `how` of to_similarity, or a formula with the same parameters, whose range comes next.
+    similarity: str | Formula = "inverse"
+    similarity_range: tuple[float, float] = (-math.inf, math.inf)
+    # Values outside it are an error whatever `undefined` says.
+    domain: Domain | None = None
+    # Why missing="skip" has no meaning, to finish "... because ...".
+    no_skip: str | None = None
+    # Whether the formula is given each row's ranks in place of its values.
+    ranks: bool = False
+    # The declarations are for the default parameters. varies(**params) -> the fields that differ for these.
+    varies: Callable[..., Mapping[str, Any]] | None = None
+    # Replaces parameters that ask for a statistic by its value: fit(reference rows, column names, **params) -> changes.
     fit: Callable[..., Mapping[str, Any]] | None = None
     # Whether `fit` has anything to do for these parameters.
-    needs_fit: Callable[..., bool] = lambda **params: True
+    needs_fit: Callable[..., bool] = _always
     # Whether these parameters magnify rounding so much that float32 rows must be computed in float64.
-    needs_double: Callable[..., bool] = lambda **params: False
+    needs_double: Callable[..., bool] = _never
+    # For a metric that is derived from another: the function that made it, and its arguments.
+    origin: tuple[Callable[..., "Metric"], tuple[Any, ...]] | None = None
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """A built-in is pickled as the way to find it again."""
+        if self.origin is None and self.is_builtin and _by_name.get(self.name) is self:
+            return _builtin, (self.name,)
+        return self.origin or super().__reduce_ex__(protocol)
 
     @cached_property
     def is_builtin(self) -> bool:
@@ -66,11 +111,40 @@ class Metric:
             return None
         return tuple(parameter.name for parameter in taken[2:])
 
-    def fitted(self, reference: NDArray[Any], params: Mapping[str, Any]) -> dict[str, Any]:
-        return {**params, **self.fit(reference, **params)} if self.fit else dict(params)
+    @property
+    def conversion(self) -> str:
+        """Return how the similarity follows from the distance. A formula of its own is only a more accurate way."""
+        if isinstance(self.similarity, str):
+            return self.similarity
+        return "complement" if self.range[0] == 0 else "negative"
+
+    def fitted(
+        self, reference: NDArray[Any], params: Mapping[str, Any], columns: Sequence[Any] | None = None
+    ) -> dict[str, Any]:
+        names = range(reference.shape[1]) if columns is None else columns
+        return {**params, **self.fit(reference, names, **params)} if self.fit else dict(params)
+
+    def given(self, params: Mapping[str, Any]) -> "Metric":
+        """Return the metric with the declarations that are true for these parameters."""
+        changes = self.varies(**params) if self.varies else None
+        return _changed(self, tuple(changes.items())) if changes else self
+
+    def as_similarity(self) -> "Metric":
+        """Return a metric whose formula is this one's own similarity, so that the engine can run it."""
+        changes = ("formula", self.similarity), ("range", self.similarity_range), ("satisfies", frozenset[str]())
+        return _changed(self, (*changes, ("unrelated", 0)))
 
 
 _by_name: dict[str, Metric] = {}
+
+
+def _builtin(name: str) -> Metric:
+    return _by_name[name]
+
+
+@cache  # kernels are kept by the metric's identity
+def _changed(metric: Metric, changes: tuple[tuple[str, Any], ...]) -> Metric:
+    return replace(metric, **dict(changes), varies=None, origin=(_changed, (metric, changes)))
 
 
 @overload
@@ -107,6 +181,11 @@ def register_metric(
         return formula
 
     return register if formula is None else register(formula)
+
+
+def family(title: str, **common: Any) -> Callable[..., Callable[[F], F]]:
+    """Return a decorator like `register_metric`, with the declarations that a family's metrics share."""
+    return lambda **declared: register_metric(**{"family": title, **common, **declared})
 
 
 def registered() -> list[Metric]:
