@@ -8,6 +8,8 @@ columns are always taken in order, which is why a pair gets the same bits from a
 import math
 import operator
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import reduce
 from itertools import product
 from typing import TypeAlias
 
@@ -49,6 +51,8 @@ _ON_FLAGS: dict[str, Callable[..., Value]] = {
     "logical_not": operator.invert,
 }
 _START = {"sum": 0.0, "prod": 1.0, "max": -math.inf, "min": math.inf}
+# The operations in a masked term from which a branch round it pays.
+_WORTH_A_BRANCH = 4
 
 
 class Table:
@@ -189,6 +193,7 @@ class Tile:
     def _reduce(self, node: Node) -> None:
         """Emit one pass over the columns, for every cell at once."""
         code, (term,), (count_slot, is_long) = self.code, node.args, node.detail
+        of_outer_loop = dict(self._running)
         self.prepare(term)
         count, cells = self.table.slots[count_slot], self.cells(node.sides)
         # A row's own sum is done once a row, so it can afford float64.
@@ -204,8 +209,9 @@ class Tile:
             one = self.table.constants[0] if code.target.has_fma and len(cells) > 4 else None
             with code.loop(first, last) as column:
                 inner = self.at(column)
-                for cell, total in zip(cells, totals, strict=True):
-                    total.value = inner._accumulate(node.op, total.value, term, cell, one)
+                with inner._unless_all_masked(node, cells):
+                    for cell, total in zip(cells, totals, strict=True):
+                        total.value = inner._accumulate(node.op, total.value, term, cell, one)
             return [total.value for total in totals]
 
         if is_long:
@@ -216,6 +222,17 @@ class Tile:
         results = [total.value for total in wide] if is_long else run(0, count)
         for cell, result in zip(cells, results, strict=True):
             self._known[node, cell] = result.to(self.element)
+        self._running = of_outer_loop
+
+    def _unless_all_masked(self, reduction: Node, cells: list[Cell]) -> AbstractContextManager[None]:
+        """Jump over a column that no cell counts, as with most ratings. For a light term the test costs too much."""
+        (term,) = reduction.args
+        if term.op != "where" or graph.literal_value(term.args[2]) != _START[reduction.op]:
+            return nullcontext()
+        work = {of for of in graph.within_loop(term) if of.width is not None} - {*graph.within_loop(term.args[0])}
+        if len(work) < _WORTH_A_BRANCH or any(of.op == "cumsum" for of in work) or term.args[0].op != "logical_and":
+            return nullcontext()
+        return self.code.when(reduce(operator.or_, (self.flag(term.args[0], cell) for cell in cells)).any())
 
     def _accumulate(self, op: str, total: Value, term: Node, cell: Cell, one: Value | None) -> Value:
         if op == "prod":

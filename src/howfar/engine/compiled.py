@@ -39,8 +39,6 @@ class Compiled:
         self.formula, self.width, self.dtype, self.gaps, self.target = formula, width, dtype, gaps, cpu
         self._allowed, self._ranks = allowed, ranks
         self.lanes = cpu.lanes(dtype)
-        # Where others keep what they work out from the formula.
-        self.derived: dict[Hashable, Any] = {}
         self._tile_kernels: dict[tuple[str, bool], Any] = {}
 
     @cached_property

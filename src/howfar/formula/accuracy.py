@@ -114,7 +114,9 @@ def gap_norm(x: Any, y: Any, p: float, w: Any = None, rooted: bool = True, stret
     shrink = room_to_subtract(x, y)
     careful = _rescaled_norm(abs(x * shrink - y * shrink) * stretch, p) / shrink
     if p > _LARGEST_PLAIN_POWER:
-        return careful
+        # The largest gap is never more than the distance. One that overflowed may still count little under a weight.
+        sizes = abs(gap) if w is None else np.minimum(abs(gap), call("largest")) * stretch
+        return keyed(careful, np.max(sizes), lambda bound: bound)
 
     # Two floats differ by 0 or by at least an ulp of the smaller. So unless a row holds something very near 0, a tiny
     # total means equal rows, and duplicates need no repair.

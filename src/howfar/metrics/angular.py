@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from howfar.errors import InputError
 from howfar.formula.accuracy import centred, epsilons, inverse_binade, keyed, refined, repaired, unit
-from howfar.metrics.moments import Centre, column_means
+from howfar.metrics.moments import Centre, column_moments
 from howfar.metrics.parameters import each_column, shares, weights
 from howfar.metrics.registry import PSEUDOMETRIC, SYMMETRIC, family
 
@@ -19,7 +19,7 @@ _NEARLY_PARALLEL = 0.9999
 
 
 def _fit_centre(reference: NDArray[Any], names: Sequence[Any], **_: Any) -> dict[str, Centre]:
-    return {"center": column_means(reference)}
+    return {"center": column_moments(reference)[0]}
 
 
 def _direction(row: Any, w: Any, center: Any = None) -> Any:

@@ -1,13 +1,13 @@
 """From rows or a matrix to a whitening: a matrix W such that |W (x - y)| is the Mahalanobis distance."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from howfar.errors import InputError
-from howfar.metrics.moments import Centre, blocks, column_deviations, column_means, name_columns
+from howfar.metrics.moments import Centre, column_blocks, column_moments, name_columns
 
 Matrix = NDArray[np.float64]
 
@@ -35,19 +35,29 @@ class Spread:
 
     def __init__(self, rows: NDArray[Any], scale_if_constant: Matrix | float = 1.0) -> None:
         self.rows, (self.count, width) = rows, rows.shape
-        self.centre = column_means(rows)
-        deviations = column_deviations(rows, self.centre)
+        self.centre, deviations = column_moments(rows)
         self.is_constant = deviations == 0
         self.scale = np.where(self.is_constant, scale_if_constant, deviations)
-        triangle: Any = np.zeros((width, width))
-        for block in blocks(rows, fewest=4 * width):
-            triangle = np.linalg.qr(np.vstack([triangle, self._standardised(block)]), mode="r")
+        triangle: Any = np.zeros((1, width))
+        for block in self._standardised():
+            triangle = np.linalg.qr(np.hstack([triangle.T, block]).T, mode="r")
         _, widths, self.axes = np.linalg.svd(triangle)
-        self.widths = widths / np.sqrt(max(self.count - 1, 1))
+        self.widths = np.append(widths, np.zeros(width - len(widths))) / np.sqrt(max(self.count - 1, 1))
         self.is_flat = self.widths <= self.widths[0] * (_FLAT_IN_SINGLE if rows.dtype == np.float32 else _FLAT)
 
-    def _standardised(self, block: Matrix) -> Matrix:
-        return np.asarray(self.centre.subtracted_from(block, 0.5) / self.scale * 2)
+    def _standardised(self) -> Iterator[Matrix]:
+        """Yield blocks of the rows, transposed. Halving keeps the subtraction finite."""
+        rough, rest, scale = (np.reshape(part, (-1, 1)) / 2 for part in (*self.centre, self.scale))
+        for block in column_blocks(self.rows, fewest=4 * len(scale)):
+            block /= 2
+            block -= rough
+            block -= rest
+            yield np.divide(block, scale, out=block)
+
+    @property
+    def factor(self) -> Matrix:
+        """Return F such that the covariance is F'F."""
+        return np.asarray(self.widths[:, None] * self.axes * np.where(self.is_constant, 0, self.scale))
 
     def whitening(self, shrinkage: float = 0) -> Whitening:
         """`shrinkage` is how far the correlations are drawn towards 0."""
@@ -59,34 +69,33 @@ class Spread:
         varying = int(np.sum(~self.is_constant))
         if self.count < 3 or varying < 2:
             return self.whitening(1)
-        # With ddof 0 on both sides, as the rule has it.
         squares = np.sum(self.widths**4)
-        fourth_powers = sum(np.sum(np.sum(self._standardised(block) ** 2, axis=1) ** 2) for block in blocks(self.rows))
+        fourth_powers = sum(np.sum(np.sum(block**2, axis=0) ** 2) for block in self._standardised())
         noise = (fourth_powers * self.count / (self.count - 1) ** 2 - squares) / self.count
         return self.whitening(max(noise / max(squares - varying, noise, _LEAST_SHRINKAGE), _LEAST_SHRINKAGE))
 
     def shrunk_if_singular(self) -> Whitening:
         return self.shrunk() if self.is_flat.any() else self.whitening()
 
-    def refuse_if_singular(
-        self, names: Sequence[Any], whose: str = "the reference rows", ways: str = _WAYS_OUT
-    ) -> None:
-        start = f"The covariance of {whose} is singular"
-        if self.count <= len(names):
-            columns = name_columns(names, np.ones(len(names), dtype=bool))
-            raise InputError(
-                f"{start}: for {columns} it needs at least {len(names) + 1:,} rows, and there are {self.count:,}. "
-                f"Give more rows, {ways}"
-            )
-        if self.is_constant.any():
-            raise InputError(
-                f"{start}: they are constant in {name_columns(names, self.is_constant)}. Drop that, {ways}"
-            )
-        if self.is_flat.any():
-            involved = np.linalg.norm(self.axes[self.is_flat], axis=0) > 1e-4
-            raise InputError(
-                f"{start}: among {name_columns(names, involved)}, one is a combination of the others. Drop it, {ways}"
-            )
+
+def sample(rows: NDArray[Any], names: Sequence[Any], whose: str) -> Whitening:
+    """Use the sample covariance, or say which columns make it singular."""
+    start, (count, width) = f"The covariance of {whose} is singular", rows.shape
+    if count <= width:
+        columns = name_columns(names, np.ones(width, dtype=bool))
+        raise InputError(
+            f"{start}: for {columns} it needs at least {width + 1:,} rows, and there are {count:,}. Give more rows, "
+            + _WAYS_OUT
+        )
+    spread = Spread(rows)
+    if spread.is_constant.any():
+        raise InputError(
+            f"{start}: they are constant in {name_columns(names, spread.is_constant)}. Drop that, {_WAYS_OUT}"
+        )
+    if spread.is_flat.any():
+        columns = _involved(names, spread.axes[spread.is_flat])
+        raise InputError(f"{start}: among {columns}, one is a combination of the others. Drop it, {_WAYS_OUT}")
+    return spread.whitening()
 
 
 def robust(rows: NDArray[Any]) -> Whitening:
@@ -122,8 +131,33 @@ def robust(rows: NDArray[Any]) -> Whitening:
     return Whitening(matrix * np.sqrt(chdtr(width + 2, cutoff) / 0.975), centre)
 
 
-def square_root(name: str, values: Any, width: int) -> tuple[Matrix, Matrix, Matrix]:
-    """Check a positive semi-definite matrix M. Return (widths, axes, scale): M = F'F for F = widths * axes * scale."""
+class SquareRoot(NamedTuple):
+    """A symmetric matrix, and its factors: `matrix == factor.T @ factor`."""
+
+    matrix: Matrix
+    widths: Matrix
+    axes: Matrix
+    scale: Matrix
+
+    @property
+    def factor(self) -> Matrix:
+        return self.widths[:, None] * self.axes * self.scale
+
+    def inverse(self, name: str) -> Matrix:
+        """Return the inverse of `factor.T`."""
+        is_flat = self.widths <= self.widths[-1] * _FLAT
+        if is_flat.any():
+            columns = _involved(range(len(self.scale)), self.axes[is_flat])
+            raise InputError(f"{name} is singular in {columns}, so it has no inverse. Drop a column that adds nothing.")
+        return self.axes / self.widths[:, None] / self.scale
+
+
+def _involved(names: Sequence[Any], flat_axes: Matrix) -> str:
+    return name_columns(names, np.linalg.norm(flat_axes, axis=0) > 1e-4)
+
+
+def square_root(name: str, values: Any, width: int, must_be_symmetric: bool) -> SquareRoot:
+    """Check and factor a positive semi-definite matrix. A quadratic form sees only its symmetric part."""
     try:
         matrix = np.atleast_2d(np.array(values, dtype=np.float64))
     except (TypeError, ValueError):
@@ -138,6 +172,8 @@ def square_root(name: str, values: Any, width: int) -> tuple[Matrix, Matrix, Mat
     sizes = np.sqrt(abs(np.diag(matrix)))
     scale = np.where(sizes == 0, 1, sizes)
     scaled = matrix / scale / scale[:, None]
+    if must_be_symmetric and np.max(abs(scaled - scaled.T)) > _FLAT_IN_SINGLE:
+        raise InputError(f"{name} is not symmetric, so it is not a covariance. Check how it was made.")
     eigenvalues, axes = np.linalg.eigh(scaled / 2 + scaled.T / 2)
     rounding = _FLAT_IN_SINGLE if getattr(values, "dtype", None) == np.float32 else _ROUNDING
     if eigenvalues[0] < -rounding * eigenvalues[-1]:
@@ -145,18 +181,4 @@ def square_root(name: str, values: Any, width: int) -> tuple[Matrix, Matrix, Mat
             f"{name} is not positive semi-definite, so some squared distances would be negative. If it comes from "
             "nearly dependent columns, drop one of them."
         )
-    return np.sqrt(np.maximum(eigenvalues, 0)), axes.T, scale
-
-
-def from_inverse(VI: Any, width: int) -> Whitening:
-    widths, axes, scale = square_root("VI", VI, width)
-    return Whitening(widths[:, None] * axes * scale)
-
-
-def from_covariance(name: str, covariance: Any, width: int) -> Whitening:
-    widths, axes, scale = square_root(name, covariance, width)
-    is_flat = widths <= widths[-1] * _FLAT
-    if is_flat.any():
-        involved = name_columns(range(width), np.linalg.norm(axes[is_flat], axis=0) > 1e-4)
-        raise InputError(f"{name} is singular in {involved}, so it has no inverse. Drop a column that adds nothing.")
-    return Whitening(axes / widths[:, None] / scale)
+    return SquareRoot(matrix / 2 + matrix.T / 2, np.sqrt(np.maximum(eigenvalues, 0)), axes.T, scale)

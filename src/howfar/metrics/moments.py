@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from howfar.errors import InputTypeError
 
-_CELLS_AT_ONCE = 1 << 17
+_CELLS_AT_ONCE = 1 << 16
 _MOST_NAMED = 12
 
 
@@ -25,11 +25,11 @@ class Centre(NamedTuple):
         return (row * shrink - single * shrink) - (self.rough - single) * shrink - self.rest * shrink
 
 
-def blocks(rows: NDArray[Any], fewest: int = 1) -> Iterator[NDArray[np.float64]]:
-    """Yield the rows as contiguous float64, because NumPy's order of summing depends on the layout."""
+def column_blocks(rows: NDArray[Any], fewest: int = 16) -> Iterator[NDArray[np.float64]]:
+    """Yield transposed float64 copies of some rows at a time. NumPy sums these in pairs, whatever the layout."""
     step = max(_CELLS_AT_ONCE // rows.shape[1], fewest)
     for start in range(0, len(rows), step):
-        yield np.ascontiguousarray(rows[start : start + step], dtype=np.float64)
+        yield np.array(rows[start : start + step].T, dtype=np.float64, order="C")
 
 
 def refuse_sparse(rows: Any) -> None:
@@ -37,41 +37,41 @@ def refuse_sparse(rows: Any) -> None:
         raise InputTypeError("Subtracting the column means would fill a sparse matrix. If it fits, pass X.toarray().")
 
 
-def _counts(rows: NDArray[Any]) -> NDArray[np.int64]:
-    return sum((np.sum(block == block, axis=0) for block in blocks(rows)), np.zeros(rows.shape[1], np.int64))
+def column_moments(rows: NDArray[Any]) -> tuple[Centre, NDArray[np.float64]]:
+    """Return the means and the standard deviations (ddof 1) of the values that are present.
 
-
-def column_means(rows: NDArray[Any]) -> Centre:
-    """Return the means of the values that are present."""
+    A constant column has that constant for its mean, to the bit, and a deviation of exactly 0.
+    """
     refuse_sparse(rows)
-    counts = np.maximum(_counts(rows), 1)
+    low, high = np.full((2, rows.shape[1]), np.nan)
+    counts = np.zeros(rows.shape[1])
+    for block in column_blocks(rows):
+        low, high = np.fmin(low, np.fmin.reduce(block, axis=1)), np.fmax(high, np.fmax.reduce(block, axis=1))
+        counts += block.shape[1] - np.isnan(block).sum(axis=1) if np.isnan(block).any() else block.shape[1]
+    low, high = np.nan_to_num([low, high])
+    has_gaps, counts = (counts < len(rows)).any(), np.maximum(counts, 1)
+    # Powers of two, which scale exactly and keep the squares within the floats.
+    scale = np.ldexp(1.0, -np.frexp(np.maximum(high, -low))[1].clip(-1000, 1000))
 
-    def mean_around(origin: Any) -> NDArray[np.float64]:
-        halves = (np.nansum((block / 2 - origin / 2) / counts, axis=0) for block in blocks(rows))
-        return sum(halves, np.zeros(rows.shape[1])) * 2
+    def around(origin: NDArray[np.float64]) -> NDArray[np.float64]:
+        sums = np.zeros((2, rows.shape[1]))
+        for block in column_blocks(rows):
+            block *= scale[:, None]
+            block -= origin[:, None]
+            if has_gaps:
+                block[np.isnan(block)] = 0
+            sums += block.sum(axis=1), np.square(block, out=block).sum(axis=1)
+        return sums / counts
 
-    # The second step makes a constant column's mean that constant, to the bit.
-    first = mean_around(0.0)
-    first += mean_around(first)
-    return Centre(first, mean_around(first))
-
-
-def column_deviations(rows: NDArray[Any], means: Centre) -> NDArray[np.float64]:
-    """Return the standard deviations, with ddof 1, of the values that are present: exactly 0 for a constant column."""
-    largest, squares = np.zeros((2, rows.shape[1]))
-    for block in blocks(rows):
-        largest = np.fmax(largest, np.fmax.reduce(abs(means.subtracted_from(block, 0.5))))
-    unit = np.where(largest == 0, 1, largest)
-    for block in blocks(rows):
-        # Transposed, so that NumPy sums in pairs.
-        squares += np.nansum(np.ascontiguousarray(((means.subtracted_from(block, 0.5) / unit) ** 2).T), axis=1)
+    rough = np.minimum(low * scale + around(low * scale)[0], high * scale)
+    rest, squares = around(rough)
     with np.errstate(over="ignore"):
-        deviations = np.sqrt(squares / np.maximum(_counts(rows) - 1, 1)) * largest * 2
-    return np.asarray(np.minimum(deviations, np.finfo(float).max))
+        deviations = np.sqrt(np.maximum(squares - rest**2, 0) * (counts / np.maximum(counts - 1, 1))) / scale
+    return Centre(rough / scale, rest / scale), np.minimum(deviations, np.finfo(float).max)
 
 
 def sparse_deviations(rows: Any) -> NDArray[np.float64]:
-    """Return `column_deviations` for a CSR array without gaps or duplicate entries, from its stored values alone."""
+    """Return the deviations for a CSR array without gaps or duplicate entries, from its stored values alone."""
     (count, width), columns = rows.shape, rows.indices
     largest = np.zeros(width)
     np.maximum.at(largest, columns, abs(rows.data.astype(np.float64)))

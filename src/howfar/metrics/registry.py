@@ -223,6 +223,8 @@ def _parse_parameters(text: str, whole: str) -> dict[str, Any]:
 
 
 def _parse_value(text: str) -> Any:
+    if text.casefold() == "nan":  # a choice of `undefined`, and no parameter's value
+        return text
     for parse in (int, float):
         try:
             return parse(text)

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from howfar.errors import InputError, check_choice
 from howfar.formula.accuracy import keyed, length, repaired, room_to_subtract
-from howfar.metrics import covariances
-from howfar.metrics.covariances import Spread, Whitening
+from howfar.metrics.covariances import Spread, Whitening, robust, sample, square_root
 from howfar.metrics.moments import refuse_sparse
 from howfar.metrics.registry import METRIC, NONNEGATIVE, PSEUDOMETRIC, register_metric
 
@@ -23,12 +22,8 @@ def estimate(rows: NDArray[Any], names: Sequence[Any], covariance: str, whose: s
     refuse_sparse(rows)
     check_choice("covariance", covariance, ESTIMATES)
     if covariance == "robust":
-        return covariances.robust(rows)
-    spread = Spread(rows)
-    if covariance == "shrunk":
-        return spread.shrunk()
-    spread.refuse_if_singular(names, whose)
-    return spread.whitening()
+        return robust(rows)
+    return Spread(rows).shrunk() if covariance == "shrunk" else sample(rows, names, whose)
 
 
 def _fit(reference: NDArray[Any], names: Sequence[Any], covariance: str | None = None, **_: Any) -> dict[str, Any]:
@@ -37,10 +32,10 @@ def _fit(reference: NDArray[Any], names: Sequence[Any], covariance: str | None =
 
 def _whitening(VI: Any, covariance: Any, width: int) -> Whitening:
     if VI is None:
-        return covariances.from_covariance("covariance", covariance, width)
+        return Whitening(square_root("covariance", covariance, width, must_be_symmetric=True).inverse("covariance"))
     if covariance is not None:
         raise InputError("VI is the inverse of the covariance, so give only one of VI and covariance.")
-    return VI if isinstance(VI, Whitening) else covariances.from_inverse(VI, width)
+    return VI if isinstance(VI, Whitening) else Whitening(square_root("VI", VI, width, must_be_symmetric=False).factor)
 
 
 @register_metric(

@@ -1,0 +1,65 @@
+import mpmath as mp
+import numpy as np
+import pandas as pd
+import pytest
+
+import howfar
+from howfar.api.gaussians import between_gaussians, between_samples
+
+MEASURES = ["kl", "jeffreys", "bhattacharyya", "hellinger", "wasserstein"]
+
+
+@mp.workdps(60)
+def textbook(metric, *parts):
+    mean_a, a, mean_b, b = (mp.matrix(np.asarray(part).tolist()) for part in parts)
+    gap, middle = mean_a - mean_b, (a + b) / 2
+
+    def trace(matrix):
+        return mp.fsum(matrix[i, i] for i in range(matrix.rows))
+
+    def kl(a, b):
+        return (trace(b**-1 * a) - a.rows + (gap.T * b**-1 * gap)[0] + mp.log(mp.det(b) / mp.det(a))) / 2
+
+    if metric == "wasserstein":
+        root = mp.sqrtm(b)
+        return float(mp.re(mp.sqrt(mp.norm(gap) ** 2 + trace(a + b - 2 * mp.sqrtm(root * a * root)))))
+    overlap = (gap.T * middle**-1 * gap)[0] / 8 + mp.log(mp.det(middle) / mp.sqrt(mp.det(a) * mp.det(b))) / 2
+    values = [kl(a, b), kl(a, b) + kl(b, a), overlap, mp.sqrt(1 - mp.exp(-overlap))]
+    return float(values[MEASURES.index(metric)])
+
+
+@pytest.mark.parametrize("metric", MEASURES)
+def test_against_the_textbook(metric, rng):
+    A, B = rng.normal(size=(2, 30, 3)) @ rng.normal(size=(2, 3, 3)) + rng.normal(size=(2, 1, 3))
+    a, b = ((rows.mean(axis=0), np.cov(rows.T)) for rows in (A, B))
+    expected = textbook(metric, *a, *b)
+    assert between_gaussians(*a, *b, metric) == pytest.approx(expected, rel=1e-12)
+    assert between_samples(A, B, metric) == pytest.approx(expected, rel=1e-12)
+    assert between_gaussians(*a, *a, metric) == between_samples(A, A, metric) == 0
+    assert (between_samples(A, B, metric) == between_samples(B, A, metric)) == (metric != "kl")
+
+
+@pytest.mark.parametrize("metric", MEASURES[:4])
+@pytest.mark.parametrize("change", [1e-3, 1e-10, 1e12])
+def test_nearly_equal_and_very_different_covariances(metric, change):
+    a = np.array([[2, 0.3], [0.3, 1]])
+    parts = [0, 0], a, [0, 0], a + change * np.array([[1, -0.5], [-0.5, 3]])
+    assert between_gaussians(*parts, metric) == pytest.approx(textbook(metric, *parts), rel=1e-12, abs=0)
+
+
+def test_one_dimension_by_hand():
+    assert between_gaussians(0, 1, 1, 4) == pytest.approx(np.log(2) + 2 / 8 - 0.5, rel=1e-14)
+    assert between_gaussians(0, 1, 3, 25, "wasserstein") == pytest.approx(5, rel=1e-14)
+    assert between_samples([-1, 0, 1], [3, 3, 3], "wasserstein") == pytest.approx(10**0.5, rel=1e-14)
+
+
+def test_frames_are_aligned_and_singular_samples_are_named(rng):
+    A, B = (pd.DataFrame(rows, columns=["u", "v"]) for rows in rng.normal(size=(2, 20, 2)))
+    assert between_samples(A[["v", "u"]], B) == between_samples(A, B)
+    with pytest.raises(howfar.InputError, match=r"rows of B is singular.*'v'"):
+        between_samples(A, B.assign(v=1))
+    assert np.isfinite(between_samples(A, B.assign(v=1), covariance="shrunk"))
+    with pytest.raises(howfar.InputError, match="nan in row 0 of A, column 'u'"):
+        between_samples(A.assign(u=np.nan), B)
+    with pytest.raises(howfar.InputError, match="covariance_b is singular"):
+        between_gaussians(0, 1, 0, 0)
