@@ -1,0 +1,123 @@
+"""`cdist` and `pdist`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import distance as original
+
+from howfar.engine.choose import open_source
+from howfar.engine.compiled import compile_recipe
+from howfar.engine.condensed import condensed
+from howfar.engine.matrix import matrix
+from howfar.engine.recipe import Recipe, make_recipe
+from howfar.engine.rows import DOUBLE, Rows
+from howfar.engine.source import TileSource
+from howfar.errors import HowfarError
+from howfar.formula.graph import Untraceable
+from howfar.metrics.registry import Metric
+from howfar.scipy import conventions, vectors
+
+Special = list[NDArray[np.intp]]
+
+
+def cdist(XA: Any, XB: Any, metric: Any = "euclidean", *, out: Any = None, **kwargs: Any) -> Any:
+    """Return the distance from each row of XA to each row of XB, as `scipy.spatial.distance.cdist` does."""
+    XA, XB = np.asarray(XA), np.asarray(XB)
+    opened = _open([XA, XB], metric, kwargs)
+    if opened is None or not _can_fill(out, (len(XA), len(XB)), XA, XB):
+        return original.cdist(XA, XB, metric, out=out, **kwargs)
+    source, (rows, columns) = opened
+    result = matrix(source, out)
+    if len(rows):
+        result[rows] = original.cdist(XA[rows], XB, metric, **kwargs)
+    if len(columns):
+        result[:, columns] = original.cdist(XA, XB[columns], metric, **kwargs)
+    return result
+
+
+def pdist(X: Any, metric: Any = "euclidean", *, out: Any = None, **kwargs: Any) -> Any:
+    """Return the distances between rows i < j as one vector, as `scipy.spatial.distance.pdist` does."""
+    rows = np.asarray(X)
+    opened = _open([rows], metric, kwargs)
+    if opened is None or not _can_fill(out, (len(rows) * (len(rows) - 1) // 2,), rows):
+        return original.pdist(X, metric, out=out, **kwargs)
+    source, (special,) = opened
+    result = condensed(source, out)
+    if len(special):
+        earlier = np.arange(len(rows))
+        # Pair (i, j) is at starts[i] + j.
+        starts = earlier * (2 * len(rows) - earlier - 3) // 2 - 1
+        for row in special:
+            before, one, after = np.split(rows, [row, row + 1])
+            result[starts[:row] + row] = original.cdist(before, one, metric, **kwargs)[:, 0]
+            result[starts[row] + earlier[row + 1 :]] = original.cdist(one, after, metric, **kwargs)[0]
+    return result
+
+
+def _can_fill(out: Any, shape: tuple[int, ...], *inputs: NDArray[Any]) -> bool:
+    if out is None:
+        return True
+    is_plain = isinstance(out, np.ndarray) and out.dtype == DOUBLE and out.shape == shape and out.flags.carray
+    return is_plain and not any(np.may_share_memory(out, rows) for rows in inputs)
+
+
+def _open(given: list[NDArray[Any]], metric: Any, params: Mapping[str, Any]) -> tuple[TileSource, Special] | None:
+    """Return a source, and each side's rows that it has stand-ins for; or None if the whole call is SciPy's."""
+    if not all(
+        rows.ndim == 2 and rows.shape[1] == given[0].shape[1] and conventions.are_numbers(rows) for rows in given
+    ):
+        return None
+    sides = [rows if rows.dtype.kind == "b" else rows.astype(np.float64, copy=False) for rows in given]
+    name = _builtin_name(metric)
+    special = [conventions.special_rows(name, rows, params) for rows in sides]
+    if any(len(positions) == len(rows) for positions, rows in zip(special, sides, strict=True)):
+        return None
+    try:
+        recipe = _builtin(name, params, sides) if name else _compiled_function(metric, params, given)
+        if recipe is None:
+            return None
+        rows = [Rows(_with_stand_ins(*side), "X") for side in zip(sides, special, strict=True)]
+        return open_source(recipe, rows[0], rows[-1]), special
+    except HowfarError:
+        return None
+
+
+def _builtin_name(metric: Any) -> str | None:
+    if isinstance(metric, str):
+        return conventions.NAMES.get(metric.lower())
+    name = getattr(metric, "__name__", "")
+    is_known = name in conventions.NAMES and any(
+        metric is getattr(module, name, None) for module in (original, vectors)
+    )
+    return name if is_known else None
+
+
+def _builtin(name: str, params: Mapping[str, Any], sides: list[NDArray[Any]]) -> Recipe | None:
+    if not conventions.takes(name, params):
+        return None
+    recipe = make_recipe(name, {**params, "undefined": "nan"})
+    # SciPy takes variances from both sets of rows together.
+    return recipe.fitted(Rows(np.vstack(sides), "X")) if recipe.needs_fit else recipe
+
+
+def _compiled_function(metric: Any, params: Mapping[str, Any], given: list[NDArray[Any]]) -> Recipe | None:
+    # SciPy converts the arguments of a function that has one of its names, and other integers wrap round.
+    is_plain = callable(metric) and getattr(metric, "__name__", "") not in conventions.NAMES
+    if not is_plain or any(rows.dtype.kind not in "fi" for rows in given):
+        return None
+    recipe = Recipe(Metric("function", metric), params, skips_gaps=False, undefined="nan")
+    try:
+        compile_recipe(recipe, given[0].shape[1], DOUBLE)
+    except (Untraceable, Exception):  # called on real rows, it will work or show its own error
+        return None
+    return recipe
+
+
+def _with_stand_ins(rows: NDArray[Any], special: NDArray[np.intp]) -> NDArray[Any]:
+    if not len(special):
+        return rows
+    rows = rows.copy()
+    rows[special] = 1
+    return rows
