@@ -28,8 +28,9 @@ def _check_out(out: Any, source: TileSource) -> None:
         raise InputTypeError(f"out must be a NumPy array of {source.dtype}, not {getattr(out, 'dtype', type(out))}.")
     if out.shape != source.shape or not out.flags.writeable:
         raise InputError(f"out must be a writable array of shape {source.shape}; this one has shape {out.shape}.")
-    for rows in (source.queries, source.references):
-        if np.may_share_memory(out, rows.values) and np.shares_memory(out, rows.values):
+    for rows in source.given:
+        values = rows.values if isinstance(rows.values, np.ndarray) else rows.values.data
+        if np.may_share_memory(out, values) and np.shares_memory(out, values):
             raise InputError(f"out shares memory with {rows.name}, which must not change. Give a separate array.")
 
 

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from howfar.api import answers
 from howfar.engine import matrix
-from howfar.engine.choose import open_source
+from howfar.engine.choose import TRACED, open_source
 from howfar.engine.compiled import compile_recipe
-from howfar.engine.recipe import Recipe, make_recipe
-from howfar.engine.rows import DOUBLE, SINGLE, result_dtype
+from howfar.engine.recipe import Recipe
+from howfar.engine.rows import DOUBLE, SINGLE, Rows, result_dtype
 from howfar.engine.source import TileSource
 from howfar.errors import InputError, InputTypeError
-from howfar.inputs.sides import read_pair, read_sides
+from howfar.inputs.options import NO_OPTIONS, split_options
+from howfar.inputs.sides import fitted, read_call, read_pair
 from howfar.results import Labels, Matches, Neighbors, labelled_vector
 
 MetricLike: TypeAlias = str | Callable[..., Any]
@@ -26,23 +27,29 @@ def distance(x: Any, y: Any, metric: MetricLike = "euclidean", **params: Any) ->
     `metric` is a name, a name with parameters such as "minkowski:p=3", or a NumPy function of two rows. `params` are
     the metric's own, and `missing` and `undefined`.
     """
-    recipe = make_recipe(metric, params)
+    recipe, options = split_options(metric, params)
     are_rows = type(x) is np.ndarray and type(y) is np.ndarray and x.ndim == 1 and x.shape == y.shape and len(x) > 0
-    if are_rows and x.dtype is y.dtype and (x.dtype is DOUBLE or x.dtype is SINGLE):
+    if are_rows and options is NO_OPTIONS and x.dtype is y.dtype and (x.dtype is DOUBLE or x.dtype is SINGLE):
         value = _one_pair(recipe, x, y)
         if value == value:
             return value
-    query, reference = read_pair(x, y)
-    dtype = result_dtype(query.values, reference.values)
-    value = _one_pair(recipe, *(np.ascontiguousarray(rows.values[0], dtype) for rows in (query, reference)))
-    if value == value:
-        return value
-    return float(matrix.diagonal(open_source(recipe.fitted(reference), query, reference))[0])
+    query, reference = read_pair(x, y, recipe, options)
+    if type(query) is type(reference) is Rows:
+        dtype = result_dtype(query.values, reference.values)
+        value = _one_pair(recipe, *(np.ascontiguousarray(rows.values[0], dtype) for rows in (query, reference)))
+        if value == value:
+            return value
+    source = open_source(fitted(recipe, reference), query, reference)
+    result = np.empty(1, source.dtype)
+    source.paired(range(1), result)
+    if np.isnan(result[0]):
+        source.found_undefined(0, 0)
+    return float(result[0])
 
 
 def _one_pair(recipe: Recipe, x: NDArray[Any], y: NDArray[Any]) -> float:
     """Return a built-in distance from one kernel call, or NaN if the general way is needed or has something to say."""
-    if recipe.key is None or recipe.needs_fit:
+    if recipe.key is None or recipe.needs_fit or recipe.metric.takes not in TRACED:
         return np.nan
     compiled = compile_recipe(recipe, len(x), x.dtype)
     if compiled.dtype is not x.dtype:
@@ -92,6 +99,4 @@ def within(X: Any, Y: Any = None, *, radius: float, metric: MetricLike = "euclid
 
 
 def _source(X: Any, Y: Any, metric: MetricLike, params: dict[str, Any]) -> TileSource:
-    recipe = make_recipe(metric, params)
-    queries, references = read_sides(X, Y)
-    return open_source(recipe.fitted(references), queries, references)
+    return open_source(*read_call(X, Y, metric, params))

@@ -1,28 +1,107 @@
-"""Choose the tile source for a metric and some rows."""
+"""Choose the tile source for a metric and some rows. Sources for the rarer kinds of data are imported when needed."""
 
 import numpy as np
 
 from howfar.engine.compiled import Compiled, compile_recipe
 from howfar.engine.dense import DenseSource
+from howfar.engine.kinds import BitRows, ObjectRows, SeriesRows, SparseRows
 from howfar.engine.pair_by_pair import PairByPair
 from howfar.engine.recipe import Recipe
-from howfar.engine.rows import Rows, result_dtype
+from howfar.engine.rows import DOUBLE, Rows, result_dtype
 from howfar.engine.source import Kept, TileSource
-from howfar.errors import HowfarError, warn
+from howfar.errors import HowfarError, InputTypeError, warn
 from howfar.formula.graph import Untraceable
+
+# The values of Metric.takes whose formulas are traced.
+TRACED = frozenset({"numbers", "flags", "labels"})
+# With fewer cells to compare, packing flags into bits takes longer than it saves.
+_WORTH_PACKING = 1 << 19
 
 
 def open_source(recipe: Recipe, queries: Rows, references: Rows, kept: Kept | None = None) -> TileSource:
     """Return the source for a fitted recipe. With `kept`, a function is traced once and the references packed once."""
+    metric = recipe.metric
+    if metric.domain and queries is not references and not isinstance(queries, BitRows):
+        refuse_sparse_places(recipe, queries)
+        recipe.check_domain(queries)
+    if metric.takes not in TRACED or isinstance(references, ObjectRows):
+        return _untraced_source(recipe, queries, references, kept)
+    if isinstance(queries, BitRows) and isinstance(references, BitRows):
+        return _packed_source(recipe, queries, references, kept)
+    is_sparse = isinstance(queries, SparseRows) or isinstance(references, SparseRows)
+    if metric.ranks and not is_sparse:
+        from howfar.engine.ranks import ranked_source
+
+        return ranked_source(recipe, queries, references, kept)
+
     x, y = queries.values, references.values
     dtype, boolean = result_dtype(x, y), x.dtype.kind == y.dtype.kind == "b"
-    traces = {} if kept is None else kept
-    if (dtype, boolean) not in traces:
-        traces[dtype, boolean] = _compile_or_warn(recipe, y.shape[1], dtype, boolean)
-    compiled = traces[dtype, boolean]
+    compiled = _compiled(recipe, y.shape[1], DOUBLE if is_sparse else dtype, boolean, kept)
     if compiled is None:
         return PairByPair(recipe, queries, references)
+    if is_sparse:
+        from howfar.engine.sources.sparse import sparse_source
+
+        return sparse_source(recipe, queries, references, compiled.formula, {} if kept is None else kept)
+    are_flags = metric.takes == "flags" or (metric.takes == "labels" and boolean)
+    if are_flags and metric.is_builtin and (kept is not None or x.size * len(y) > _WORTH_PACKING):
+        from howfar.engine.sources.bits import packing_source
+
+        if source := packing_source(recipe, queries, references, compiled, kept):
+            return source
     return DenseSource(recipe, queries, references, compiled, kept)
+
+
+def refuse_sparse_places(recipe: Recipe, rows: Rows) -> None:
+    """A metric that names its columns reads each, zero or not."""
+    if isinstance(rows, SparseRows) and recipe.metric.domain and recipe.metric.domain.columns:
+        raise InputTypeError(f"{recipe.metric.name} takes dense rows of numbers. Pass {rows.name}.toarray().")
+
+
+def _untraced_source(recipe: Recipe, queries: Rows, references: Rows, kept: Kept | None) -> TileSource:
+    metric = recipe.metric
+    if not metric.is_builtin:
+        if metric.takes in TRACED and (kept is None or PairByPair not in kept):
+            warn(f"{metric.name} is given Python objects, so it cannot be compiled. It is called pair by pair, slowly.")
+        if kept is not None:
+            kept[PairByPair] = "has warned"
+        return PairByPair(recipe, queries, references)
+    if isinstance(queries, SeriesRows) and isinstance(references, SeriesRows):
+        from howfar.engine.sources.series import SeriesSource
+
+        return SeriesSource(recipe, queries, references, kept)
+    if isinstance(references, ObjectRows):
+        from howfar.engine.sources.text import TextSource
+
+        return TextSource(recipe, queries, references)
+    from howfar.engine.sources.arrays import ArraySource
+
+    return ArraySource(recipe, queries, references)
+
+
+def _packed_source(recipe: Recipe, queries: BitRows, references: BitRows, kept: Kept | None) -> TileSource:
+    """Count bits if the formula allows it, and otherwise unpack them."""
+    from howfar.engine.sources.bits import bit_source
+
+    store = {} if kept is None else kept
+    compiled = None if recipe.metric.ranks else _compiled(recipe, references.bits, DOUBLE, True, store)
+    source: TileSource | None = bit_source(recipe, queries, references, compiled, kept) if compiled else None
+    if source is None:
+        if Rows not in store:
+            store[Rows] = references.unpacked()
+        source = open_source(recipe, store[Rows] if queries is references else queries.unpacked(), store[Rows], store)
+        source.given = (queries, references)
+    return source
+
+
+def _compiled(
+    recipe: Recipe, width: int, dtype: np.dtype[np.floating], boolean: bool, kept: Kept | None
+) -> Compiled | None:
+    if kept is None:
+        return _compile_or_warn(recipe, width, dtype, boolean)
+    if (dtype, boolean) not in kept:
+        kept[dtype, boolean] = _compile_or_warn(recipe, width, dtype, boolean)
+    return kept[dtype, boolean]  # type: ignore[no-any-return]
 
 
 def _compile_or_warn(recipe: Recipe, width: int, dtype: np.dtype[np.floating], boolean: bool) -> Compiled | None:

@@ -1,7 +1,7 @@
 """The rows on one side of a comparison, with what is needed to name one in a message or a result."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,29 +15,66 @@ _CELLS_AT_ONCE = 1 << 20
 class Rows:
     """A 2-D array of any real dtype and layout. It is never written to.
 
-    `ids` and `columns` are its labels, if it has any, and `library` is the kind of frame that it came in.
+    `ids` and `columns` are its labels, if it has any, and `library` is the kind of frame that it came in. The other
+    kinds of data are subclasses, in kinds.py.
     """
 
     __slots__ = ("columns", "ids", "library", "name", "values")
+    # What a subclass holds besides: each is an array, a number, a list of labels or None.
+    extras: ClassVar[tuple[str, ...]] = ()
 
     def __init__(
         self,
-        values: NDArray[Any],
+        values: Any,
         name: str,
         ids: Any = None,
         columns: Sequence[Any] | None = None,
         library: str | None = None,
     ) -> None:
-        self.values, self.name, self.ids, self.columns, self.library = values, name, ids, columns, library
+        self.values: NDArray[Any] = values
+        self.name, self.ids, self.columns, self.library = name, ids, columns, library
 
     def __len__(self) -> int:
-        return len(self.values)
+        return int(self.values.shape[0])
 
-    def with_values(self, values: NDArray[Any]) -> "Rows":
-        return Rows(values, self.name, self.ids, self.columns, self.library)
+    @property
+    def cells_per_row(self) -> int:
+        """Return how many values an average row stores, and at least 1."""
+        return max(self.values.size // max(len(self), 1), 1)
 
-    def one(self, row: int) -> "Rows":
-        return Rows(self.values[row : row + 1], self.name)
+    @classmethod
+    def labelled_like(cls, other: "Rows", values: Any, **extras: Any) -> Self:
+        """Return rows of this kind with the name and labels of other rows."""
+        rows = cls(values, other.name, other.ids, other.columns, other.library)
+        for name in cls.extras:
+            setattr(rows, name, extras[name])
+        return rows
+
+    def extra_fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.extras}
+
+    def with_values(self, values: Any) -> Self:
+        return self.labelled_like(self, values, **self.extra_fields())
+
+    def copy(self) -> Self:
+        """Return rows that no change to the caller's data can reach."""
+        return self.with_values(self.values.copy())
+
+    def one(self, row: int) -> Self:
+        rows = self.with_values(self.values[row : row + 1])
+        rows.ids = None
+        return rows
+
+    def item(self, row: int) -> Any:
+        """Return one row as a Python function of two rows sees it."""
+        return self.values[row]
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        """Return the rows and their labels as plain arrays, which `kinds.rows_from_arrays` reads."""
+        from howfar.engine.plain_arrays import encode
+
+        fields = ("values", "name", "ids", "columns", "library", *self.extras)
+        return encode({"kind": type(self).__name__, **{name: getattr(self, name) for name in fields}})
 
     def describe_row(self, row: int) -> str:
         label = row if self.ids is None else self.ids[row]
@@ -53,18 +90,21 @@ class Rows:
         if self.values.dtype.kind != "f":
             return
         step = max(_CELLS_AT_ONCE // max(self.values.shape[1], 1), 1)
-        for start in range(0, len(self), step):
+        for start in range(0, len(self.values), step):
             block = self.values[start : start + step]
             bad = np.isinf(block) if allow_gaps else ~np.isfinite(block)
             if bad.any():
                 row, column = map(int, np.unravel_index(np.argmax(bad), bad.shape))
-                where = self.describe_cell(start + row, column)
-                if np.isinf(block[row, column]):
-                    raise InputError(f"There is an infinite value in {where}. Replace it, or drop the row.")
-                raise InputError(
-                    f"There is a missing value (NaN) in {where}. Fill it, drop the row, or pass missing='skip' to "
-                    "compare each pair on the columns that both rows have."
-                )
+                self.refuse_cell(start + row, column, block[row, column])
+
+    def refuse_cell(self, row: int, column: int, value: float) -> NoReturn:
+        where = self.describe_cell(row, column)
+        if np.isinf(value):
+            raise InputError(f"There is an infinite value in {where}. Replace it, or drop the row.")
+        raise InputError(
+            f"There is a missing value (NaN) in {where}. Fill it, drop the row, or pass missing='skip' to compare "
+            "each pair on the columns that both rows have."
+        )
 
 
 def result_dtype(a: NDArray[Any], b: NDArray[Any]) -> np.dtype[np.floating]:

@@ -6,8 +6,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from howfar.codegen import lists
-from howfar.codegen.target import target
 from howfar.engine.collectors import Collector
 from howfar.engine.recipe import Recipe
 from howfar.engine.rows import Rows, result_dtype
@@ -34,14 +32,26 @@ class TileSource(ABC):
     row_seconds: float = 0.0
     # The most queries and references that one block should have.
     most_rows, most_columns = 1024, 1 << 40
+    # Whether a pair has the same bits either way round, so that a self-comparison can compute it once.
+    symmetric = False
+    # A source that skips work may want all references in one scan, and may take the queries in an order of its own.
+    splits_references = True
+    query_order: NDArray[np.int64] | None = None
 
     def __init__(self, recipe: Recipe, queries: Rows, references: Rows) -> None:
         self.recipe, self.queries, self.references = recipe, queries, references
-        self.shape = (len(queries.values), len(references.values))
+        # The rows as they were read, where `queries` and `references` are copies in another form.
+        self.given = (queries, references)
+        self.shape = (len(queries), len(references))
         self.dtype = result_dtype(queries.values, references.values)
 
     def prepare(self) -> None:  # noqa: B027 (optional)
         """Do the work that all blocks share. Reductions call it once they know that the result will fit."""
+
+    def for_search(self, k: int | None, radius: float | None) -> "TileSource":
+        """Return the source, prepared, that finds these hits soonest. It may skip pairs, but never changes a result."""
+        self.prepare()
+        return self
 
     @abstractmethod
     def fill(self, rows: range, columns: range, out: Floats) -> bool:
@@ -50,11 +60,18 @@ class TileSource(ABC):
     def scan(self, rows: range, columns: range, collector: Collector) -> None:
         """Offer a block's distances to a collector. Those beyond its bounds may be left out."""
         step = max(_CELLS_IN_A_BLOCK // len(rows) // 32, 1) * 32
-        block = np.full((len(rows), min(step, len(columns)) + 8), np.inf)
         for start in columns[::step]:
             part = range(start, min(start + step, columns.stop))
-            self.fill(rows, part, block[:, : len(part)])
-            lists.offer_kernel(target())(collector.fields, block[:, : len(part)], start)
+            block = np.empty((len(rows), len(part)), self.dtype)
+            self.fill(rows, part, block)
+            collector.offer(block, start)
+
+    def scan_both_ways(self, rows: range, columns: range, of_rows: Collector, of_columns: Collector) -> None:
+        """Offer a block of a symmetric matrix to the collector of its rows, and its mirror image to the other."""
+        block = np.empty((len(rows), len(columns)), self.dtype)
+        self.fill(rows, columns, block)
+        of_rows.offer(block, columns.start)
+        of_columns.offer(block.T, rows.start)
 
     def search(self, rows: range, columns: range, collector: Collector) -> None:
         """Scan a block, and report any undefined distance in it."""
@@ -88,15 +105,27 @@ class TileSource(ABC):
             return
         metric, sides = self.recipe.metric, ((self.queries, query), (self.references, reference))
         start = f"The {metric.name} distance is undefined"
-        gaps = [np.isnan(rows.values[row]) for rows, row in sides] if self.recipe.skips_gaps else [np.False_] * 2
-        for (rows, row), missing in zip(sides, gaps, strict=True):
+        for rows, row in sides:
             if np.isnan(self._alone(rows.one(row), rows.one(row))):
-                why = "has no values" if missing.all() else metric.undefined_for or "makes the formula give NaN"
+                is_blank = self.recipe.skips_gaps and np.isnan(rows.item(row)).all()
+                why = "has no values" if is_blank else metric.undefined_for or "makes the formula give NaN"
                 raise UndefinedError(f"{start}: {rows.describe_row(row)} {why}. {_WAYS_OUT}")
-        why = "the formula gives NaN"
-        if self.recipe.skips_gaps and (gaps[0] | gaps[1]).all():
-            why = "they share no column"
-        elif self.recipe.skips_gaps and metric.undefined_for:
-            why = f"on the columns that they share, one {metric.undefined_for}"
-        pair = " and ".join(rows.describe_row(row) for rows, row in sides)
+        pair, why = " and ".join(rows.describe_row(row) for rows, row in sides), self.why_undefined(query, reference)
         raise UndefinedError(f"{start} between {pair}: {why}. {_WAYS_OUT.replace('it', 'one', 1)}")
+
+    def why_undefined(self, query: int, reference: int) -> str:
+        """Say what is wrong with a pair whose rows each have a distance to themselves."""
+        if self.recipe.skips_gaps:
+            if (np.isnan(self.queries.item(query)) | np.isnan(self.references.item(reference))).all():
+                return "they share no column"
+            if self.recipe.metric.undefined_for:
+                return f"on the columns that they share, one {self.recipe.metric.undefined_for}"
+        return "the formula gives NaN"
+
+    def settle(self, distances: Floats) -> bool:
+        """Give undefined distances the value that the caller asked for, and return whether any is still NaN."""
+        undefined = np.isnan(distances)
+        if self.recipe.undefined == "unrelated":
+            distances[undefined] = self.recipe.unrelated
+            return False
+        return bool(undefined.any())

@@ -22,7 +22,10 @@ def from_array(data: Any, name: str) -> tuple[Rows, bool]:
     try:
         values = np.asarray(data)
     except ValueError:
-        raise InputError(f"The rows of {name} have different lengths. Give each the same number of columns.") from None
+        raise InputError(
+            f"The rows of {name} have different lengths. Give each the same number of columns, or for series use "
+            "metric='dtw'."
+        ) from None
     if values.ndim == 0:
         advice = " To read a file, use howfar.Space." if isinstance(data, str) or hasattr(data, "__fspath__") else ""
         raise InputTypeError(f"{name} must be rows of numbers, not {type(data).__name__}.{advice}")
@@ -43,7 +46,10 @@ def as_numbers(rows: Rows) -> Rows:
         what = {"c": "complex numbers", "M": "dates", "m": "durations"}.get(
             kind, "text" if kind in "SUT" else "records"
         )
-        raise InputTypeError(f"{rows.name} holds {what}. Convert it to real numbers, or for a table use howfar.Space.")
+        other = " Strings take metric='levenshtein', and labels 'hamming'." if what == "text" else ""
+        raise InputTypeError(
+            f"{rows.name} holds {what}. Convert it to real numbers, or for a table use howfar.Space.{other}"
+        )
     if kind == "f" and values.itemsize > 8:
         with np.errstate(over="ignore"):
             return rows.with_values(values.astype(np.float64))

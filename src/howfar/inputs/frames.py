@@ -1,4 +1,4 @@
-"""All-numeric pandas, Polars and Arrow frames."""
+"""pandas, Polars and Arrow frames."""
 
 from collections import Counter
 from typing import Any
@@ -9,21 +9,16 @@ import numpy as np
 from howfar.engine.rows import Rows
 from howfar.errors import InputError, InputTypeError
 from howfar.inputs.arrays import as_numbers, from_array
+from howfar.inputs.items import column_names
 
 
 def from_frame(data: Any, name: str) -> tuple[Rows, bool]:
     """Return rows, and whether they were given as one bare row: a series."""
-    if nw.dependencies.is_pandas_like_dataframe(data):
-        _refuse_repeats(data.columns, name)
-    frame = nw.from_native(data, allow_series=True, pass_through=True)
-    if isinstance(frame, nw.LazyFrame):
-        frame = frame.collect()
+    frame = _open(data, name)
     if isinstance(frame, nw.Series):
         rows, bare = from_array(frame.to_numpy(), name)
-        index = nw.maybe_get_index(frame)
-        # Only names say which value is which. Row numbers of two columns cut from one table do not.
-        if bare and index is not None and index.is_unique and all(isinstance(label, str) for label in index):
-            rows.columns = list(index)
+        if bare:
+            rows.columns = column_names(nw.maybe_get_index(frame))
         return rows, bare
     if not isinstance(frame, nw.DataFrame):
         return from_array(data, name)
@@ -56,3 +51,33 @@ def _refuse_repeats(columns: Any, name: str) -> None:
     for column, count in Counter(columns).items():
         if count > 1:
             raise InputError(f"{name} has {count} columns named {column!r}. Give each column its own name.")
+
+
+def is_numeric_frame(data: Any, name: str) -> bool:
+    """Return whether a frame or series has only columns of numbers, without reading them."""
+    frame = _open(data, name)
+    if not isinstance(frame, nw.Series | nw.DataFrame):
+        return False
+    dtypes = [frame.dtype] if isinstance(frame, nw.Series) else frame.schema.values()
+    return all(dtype.is_numeric() or dtype == nw.Boolean for dtype in dtypes)
+
+
+def unwrap_frame(data: Any, name: str) -> Rows:
+    """Return a series as a 1-D array of Python objects and a frame as a 2-D one, so that no value is converted."""
+    frame = _open(data, name)
+    if not isinstance(frame, nw.Series | nw.DataFrame):
+        return Rows(data, name)
+    ids, library = nw.maybe_get_index(frame), frame.implementation.value
+    if isinstance(frame, nw.Series):
+        return Rows(np.fromiter(frame.to_list(), object, len(frame)), name, ids, None, library)
+    values = np.empty(frame.shape, object)
+    for position, series in enumerate(frame.iter_columns()):
+        values[:, position] = np.fromiter(series.to_list(), object, len(frame))
+    return Rows(values, name, ids, frame.columns, library)
+
+
+def _open(data: Any, name: str) -> Any:
+    if nw.dependencies.is_pandas_like_dataframe(data):
+        _refuse_repeats(data.columns, name)
+    frame = nw.from_native(data, allow_series=True, pass_through=True)
+    return frame.collect() if isinstance(frame, nw.LazyFrame) else frame

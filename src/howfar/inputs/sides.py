@@ -1,75 +1,204 @@
-"""Read the two sides of a call, and line up their columns."""
+"""Read the two sides of a call, and line up their columns.
 
-import sys
+The metric and the references decide what kind of data a call is about. The references remember it, so queries are read
+to match them, at once or much later.
+"""
+
+from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
 
+from howfar.engine.choose import refuse_sparse_places
+from howfar.engine.kinds import BitRows, LabelRows, ObjectRows, SeriesRows, SetRows, SparseRows
+from howfar.engine.recipe import Recipe
 from howfar.engine.rows import Rows
-from howfar.errors import InputError, InputTypeError
-from howfar.inputs.arrays import from_array
+from howfar.errors import HowfarError, InputError, InputTypeError, warn
+from howfar.inputs import items, labels
+from howfar.inputs.arrays import as_numbers, from_array
+from howfar.inputs.bits import read_bits
+from howfar.inputs.options import NO_OPTIONS, Options, split_options
+from howfar.inputs.series import read_one_series, read_series
 
-_FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
+
+def read_call(X: Any, Y: Any, metric: object, params: Mapping[str, Any]) -> tuple[Recipe, Rows, Rows]:
+    """Return the fitted recipe, the queries and the references. Without Y the last two are one object."""
+    recipe, options = split_options(metric, params)
+    if Y is None:
+        queries = references = _read_references(X, "X", recipe, options)
+    else:
+        references = _read_references(Y, "Y", recipe, options, X)
+        queries = read_queries(X, references)
+    if recipe.skips_gaps:
+        _warn_of_sparse_without_gaps(options, queries, references)
+    return fitted(recipe, references), queries, references
 
 
-def read(data: Any, name: str) -> tuple[Rows, bool]:
+def read_references(Y: Any, metric: object, params: Mapping[str, Any]) -> tuple[Recipe, Rows]:
+    """Return the fitted recipe and the references, for queries that come later."""
+    recipe, options = split_options(metric, params)
+    references = _read_references(Y, "Y", recipe, options)
+    if recipe.skips_gaps:
+        _warn_of_sparse_without_gaps(options, references)
+    return fitted(recipe, references), references
+
+
+def read_pair(x: Any, y: Any, recipe: Recipe, options: Options) -> tuple[Rows, Rows]:
+    """Read two single rows."""
+    if recipe.metric.takes == "series":
+        reference: Rows = read_one_series(y, "y")
+        _check_options(options, reference)
+        query: Rows = read_one_series(x, "x", reference.values.shape[1] if len(reference.values) else None)
+    else:
+        reference = _read_references(y, "y", recipe, options, is_one_row=True)
+        query = read_queries(x, reference, "x", is_one_row=True)
+    for rows in (query, reference):
+        if len(rows) != 1:
+            raise InputError(
+                f"`distance` compares two single rows, and {rows.name} has {len(rows):,}. Use `paired` for row i "
+                "with row i, or `pairwise` for every row with every row."
+            )
+    return query, reference
+
+
+def fitted(recipe: Recipe, references: Rows) -> Recipe:
+    refuse_sparse_places(recipe, references)
+    if isinstance(references, BitRows):
+        return recipe.fitted(references.unpacked()) if recipe.needs_fit else recipe
+    return recipe.fitted(references)
+
+
+def read_queries(data: Any, references: Rows, name: str = "X", is_one_row: bool = False) -> Rows:
+    """Read rows to compare with the references. One row may come alone."""
+    if type(references) is not Rows:
+        if type(data) is type(references):
+            return data
+        if isinstance(references, ObjectRows):
+            has_sets = len(references) and isinstance(references.item(0), Set)
+            return (items.read_frozen_sets if has_sets else items.read_text)(data, name)
+        if isinstance(references, SeriesRows):
+            return read_series(data, name, references.values.shape[1])
+        if isinstance(references, SetRows):
+            from howfar.inputs.sparse import read_query_sets
+
+            return read_query_sets(data, name, references)
+        if isinstance(references, LabelRows):
+            return align(labels.read_labels(data, name, references, is_one_row or not references.spelled), references)
+    rows, bare = read_numbers(data, name)
+    if bare and not rows.values.shape[1]:
+        return references.labelled_like(Rows(None, name), references.values[:0], **references.extra_fields())
+    if isinstance(references, BitRows):
+        return read_bits(rows, references.bits)
+    if isinstance(rows, SparseRows) and isinstance(references, SparseRows):
+        rows.fill = references.fill
+    return align(rows, references)
+
+
+def read_numbers(data: Any, name: str) -> tuple[Rows, bool]:
     """Return the rows in an argument, and whether it was one bare row."""
     if type(data) is np.ndarray and data.ndim == 2 and data.dtype.char in "fd":
         return Rows(data, name), False
-    if isinstance(data, np.ndarray | list | tuple):
-        return from_array(data, name)
-    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
-        raise InputTypeError(f"{name} is a sparse matrix, which this version cannot take. Pass {name}.toarray().")
-    if any(library in sys.modules for library in _FRAME_LIBRARIES):
+    if isinstance(data, Rows):
+        return as_numbers(data) if type(data) is Rows else data, False
+    if items.is_sparse(data):
+        from howfar.inputs.sparse import from_sparse
+
+        return from_sparse(data, name)
+    if items.may_be_frame(data):
         from howfar.inputs.frames import from_frame
 
         return from_frame(data, name)
     return from_array(data, name)
 
 
-def read_table(data: Any, name: str) -> Rows:
-    """Read an argument that must be a table, since nothing says what a flat list of numbers would mean."""
-    rows, bare = read(data, name)
-    if bare and rows.values.size:
+def _read_references(
+    data: Any, name: str, recipe: Recipe, options: Options, queries: Any = None, is_one_row: bool = False
+) -> Rows:
+    """`queries`, if they are known yet, say what a flat or an empty list stands for."""
+    if isinstance(data, Rows) and type(data) is not Rows:
+        return data
+    rows = None
+    if recipe.metric.takes not in ("numbers", "flags") or not items.holds_numbers(data, name):
+        rows = _read_other_kinds(data, name, recipe, options, queries, is_one_row)
+    if rows is None:
+        rows = read_table(data, name, queries, is_one_row)
+    if options is NO_OPTIONS:
+        return rows
+    if options.packed is not False and type(rows) is Rows:
+        rows = read_bits(rows, options.packed)
+    _check_options(options, rows)
+    if isinstance(rows, SparseRows) and options.unstored == "missing":
+        rows.fill = np.nan
+    return rows
+
+
+def _read_other_kinds(
+    data: Any, name: str, recipe: Recipe, options: Options, queries: Any, is_one_row: bool
+) -> Rows | None:
+    """Return references that are not a table of numbers, or None."""
+    metric = recipe.metric
+    if metric.takes == "text":
+        return items.read_text(data, name)
+    if metric.takes == "series":
+        is_empty = isinstance(data, list | tuple) and not data and queries is not None
+        return read_series(
+            data, name, read_series(queries, "X").values.shape[1] if is_empty else None, queries is not None
+        )
+    first = items.first_item(queries if isinstance(data, list | tuple) and not data else data, name)
+    wants_objects = metric.takes == "numbers" and not metric.is_builtin
+    if isinstance(first, Set) and metric.takes != "places":
+        from howfar.inputs.sparse import read_sets
+
+        if "w" in recipe.params and options.universe is None and not wants_objects:
+            raise InputError("With sets, w needs universe=, a list of every possible member in the order of w.")
+        return items.read_frozen_sets(data, name) if wants_objects else read_sets(data, name, options.universe)
+    if wants_objects and isinstance(first, str | bytes):
+        return items.read_text(data, name)
+    if metric.takes != "labels" or items.is_sparse(data) or options.packed is not False:
+        return None
+    if not isinstance(first, str | bytes):
+        try:
+            return read_table(data, name, queries, is_one_row)
+        except HowfarError:
+            pass  # any value serves as a label; what is wrong with the shape is found again below
+    is_beside_table = queries is not None and not isinstance(items.first_item(queries, "X"), str | bytes)
+    return _check_width(labels.read_labels(data, name, None, is_one_row or is_beside_table))
+
+
+def read_table(data: Any, name: str, queries: Any = None, is_one_row: bool = False) -> Rows:
+    """Read numbers. A flat list is one row only beside a table, since alone it could as well be one column."""
+    rows, bare = read_numbers(data, name)
+    if not bare or is_one_row:
+        return _check_width(rows)
+    table = None if queries is None else read_table(queries, "X")
+    if not rows.values.shape[1]:
+        return Rows(
+            np.empty((0, 1)) if table is None else np.empty((0, table.values.shape[1]), table.values.dtype), name
+        )
+    if table is None:
         raise InputError(
-            f"{name} is a flat list of {rows.values.size} numbers, which could be one row or one column. "
+            f"{name} is a flat list of {rows.values.shape[1]} numbers, which could be one row or one column. "
             f"Pass [{name}] for one row, or np.reshape({name}, (-1, 1)) for one column."
         )
-    return _check_width(Rows(np.empty((0, 1)), name) if bare else rows)
+    return rows
 
 
-def read_queries(data: Any, references: Rows, name: str = "X") -> Rows:
-    """Read rows to compare with the references. A flat list is one row."""
-    rows, bare = read(data, name)
-    if bare and not rows.values.size:
-        return Rows(references.values[:0], name)
-    return align(rows, references)
+def _check_options(options: Options, rows: Rows) -> None:
+    for is_given, kind, message in (
+        (options.packed is not False, BitRows, "packed= is for a dense array of bytes"),
+        (options.universe is not None, SetRows, "universe= is for sets under a built-in metric"),
+        (options.unstored is not None, SparseRows, "unstored= is for a sparse matrix"),
+    ):
+        if is_given and type(rows) is not kind:
+            raise InputTypeError(f"{message}, which {rows.name} is not. Leave it out.")
 
 
-def read_sides(X: Any, Y: Any) -> tuple[Rows, Rows]:
-    """Return queries and references. Without Y they are one object."""
-    if Y is None:
-        rows = read_table(X, "X")
-        return rows, rows
-    references, bare = read(Y, "Y")
-    if not bare:
-        return read_queries(X, _check_width(references)), references
-    queries = read_table(X, "X")
-    if not references.values.size:
-        references = Rows(queries.values[:0], "Y")
-    return align(queries, references), references
-
-
-def read_pair(x: Any, y: Any) -> tuple[Rows, Rows]:
-    """Read two single rows."""
-    sides = [read(x, "x")[0], read(y, "y")[0]]
-    for rows in sides:
-        if len(rows.values) != 1:
-            raise InputError(
-                f"`distance` compares two single rows, and {rows.name} has {len(rows):,}. Use `paired` for row i "
-                "with row i, or `pairwise` for every row with every row."
-            )
-    return align(sides[0], _check_width(sides[1])), sides[1]
+def _warn_of_sparse_without_gaps(options: Options, *sides: Rows) -> None:
+    if options.unstored is None and all(type(r) is SparseRows and not np.isnan(r.values.data).any() for r in sides):
+        warn(
+            "missing='skip' finds nothing to skip: what a sparse matrix does not store is 0. To compare ratings on "
+            "the columns that both rows store, pass unstored='missing'; unstored='zero' says that zeros are meant."
+        )
 
 
 def align(queries: Rows, references: Rows) -> Rows:
@@ -84,9 +213,13 @@ def align(queries: Rows, references: Rows) -> Rows:
                     "are aligned by column name: select the same columns in both."
                 )
         position = {column: i for i, column in enumerate(mine)}
-        values = queries.values[:, [position[column] for column in theirs]]
-        return Rows(values, queries.name, queries.ids, theirs, queries.library)
+        queries = queries.with_values(queries.values[:, [position[column] for column in theirs]])
+        queries.columns = theirs
     if queries.values.shape[1] != references.values.shape[1]:
+        if isinstance(queries, LabelRows) and queries.spelled:
+            if not len(queries):
+                return queries.with_values(references.values[:0])
+            raise labels.unequal_lengths(*(f"{r.name} has {r.values.shape[1]}" for r in (queries, references)))
         raise InputError(
             f"{queries.name} has {queries.values.shape[1]} columns and {references.name} has "
             f"{references.values.shape[1]}. Rows can be compared only on the same columns."

@@ -1,0 +1,1 @@
+"""Tile sources for the kinds of data that are not dense numbers. Each is imported when its kind is first met."""

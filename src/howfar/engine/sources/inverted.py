@@ -1,0 +1,109 @@
+"""Sparse rows as the kernels read them, and the inverted index of the references."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from howfar.codegen import sparse_rows
+from howfar.codegen.sparse_tiles import LANES
+from howfar.codegen.target import Target
+from howfar.engine import schedule
+from howfar.engine.collectors import Integers
+from howfar.engine.kinds import SparseRows
+from howfar.engine.rows import DOUBLE
+from howfar.engine.source import Floats
+from howfar.formula import graph
+from howfar.formula.sparse_program import SparseProgram
+
+_ENTRY_SECONDS = 1e-8
+# With more columns than this many for each entry, as hashed features have, only the used ones get a list.
+_MOST_LISTS_FOR_AN_ENTRY = 4
+
+
+def _fields(offsets: Any, columns: Any, entries: Any, row_values: Floats, features: Floats) -> Integers:
+    """Return the arrays' addresses, in the order of sparse_rows.Field. The caller keeps the arrays alive."""
+    addresses = [array.ctypes.data for array in (offsets, columns, entries, row_values)]
+    return np.array([*addresses, row_values.shape[1], features.ctypes.data, features.shape[1]], np.int64)
+
+
+def table_of(program: SparseProgram) -> Integers:
+    return np.array([array.ctypes.data for array in (program.parameters, *program.weights)], np.int64)
+
+
+class Prepared:
+    """Rows with their row work done."""
+
+    def __init__(self, rows: SparseRows, program: SparseProgram, cpu: Target, allow_gaps: bool) -> None:
+        rows.check_cells(allow_gaps)
+        matrix, self.program = rows.values, program
+        self.count, self.width = matrix.shape
+        self.offsets, self.columns = (np.ascontiguousarray(part, np.int64) for part in (matrix.indptr, matrix.indices))
+        self._entries = np.ascontiguousarray(matrix.data, DOUBLE)
+        self.longest = int(np.diff(self.offsets).max(initial=0))
+        self.row_values = np.zeros((len(program.row_work.values), self.count + LANES))
+        self.features = np.empty((len(program.row_work.features), len(self.columns)))
+        self.fields = _fields(self.offsets, self.columns, self._entries, self.row_values, self.features)
+
+        kernel, table = sparse_rows.row_work_kernel(cpu, program.row_work), table_of(program)
+
+        def work(part: range) -> Iterator[float]:
+            kernel(table, self.fields, part.start, part.stop)
+            yield 0
+
+        row_seconds = rows.cells_per_row * _ENTRY_SECONDS
+        if self.count * row_seconds < schedule.WORTH_A_THREAD:
+            kernel(table, self.fields, 0, self.count)
+        else:
+            schedule.run(schedule.split_rows(self.count, row_seconds, self.count), work)
+
+    @cached_property
+    def inverted(self) -> "Inverted":
+        return Inverted(self)
+
+    @cached_property
+    def profiles(self) -> tuple[Floats, NDArray[np.bool_]]:
+        """Return the different sets of row values that decide a row's distance to one it shares nothing with.
+
+        Rows with NaN among theirs are left out, and flagged. The table has whole vectors, and may have none.
+        """
+        quick = self.program.quick
+        leaves = graph.walk(quick.result, quick.trusted_apart)
+        keys = self.row_values[
+            [of.detail for of in leaves if of.op == "row_value" and of.sides == graph.Y], : self.count
+        ]
+        is_odd = np.asarray(np.isnan(keys).any(axis=0))
+        order = np.lexsort(keys) if len(keys) else np.arange(self.count)
+        order = order[~is_odd[order]]
+        is_first = np.ones(len(order), bool)
+        is_first[1:] = (keys[:, order[1:]] != keys[:, order[:-1]]).any(axis=0)
+        chosen = order[is_first]
+        return np.ascontiguousarray(self.row_values[:, np.resize(chosen, len(chosen) + -len(chosen) % LANES)]), is_odd
+
+
+class Inverted:
+    """For each column, the rows that store it, in order, with their features. A last, empty list serves all others."""
+
+    def __init__(self, rows: Prepared) -> None:
+        columns, self._count = rows.columns, rows.width
+        self._used: Integers | None = None
+        if rows.width > _MOST_LISTS_FOR_AN_ENTRY * len(columns):
+            self._used, columns = np.unique(columns, return_inverse=True)
+            self._count = len(self._used)
+        # Turning one feature is quickest; several are picked by their turned positions.
+        is_single = len(rows.features) == 1
+        carried = rows.features[0] if is_single else np.arange(len(columns))
+        turned = csr_array((carried, columns, rows.offsets), (rows.count, self._count + 1)).tocsc()
+        self._features = turned.data[None] if is_single else rows.features.take(turned.data, axis=1)
+        self._offsets, self._rows = turned.indptr.astype(np.int64), np.ascontiguousarray(turned.indices, np.int32)
+        self.lengths = np.diff(self._offsets)
+        self.fields = _fields(self._offsets, self._rows, self._features, self._features, self._features)
+
+    def lists_of(self, columns: Integers) -> Integers:
+        if self._used is None or not self._count:
+            return np.asarray(np.minimum(columns, self._count))
+        places = np.minimum(np.searchsorted(self._used, columns), self._count - 1)
+        return np.asarray(np.where(self._used[places] == columns, places, self._count))

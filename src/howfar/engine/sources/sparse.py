@@ -1,0 +1,190 @@
+"""The tile source for sparse rows and sets. formula/overlap.py has the idea."""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from howfar import config
+from howfar.codegen import sparse_rows, sparse_tiles
+from howfar.codegen.builder import float_type
+from howfar.codegen.sparse_tiles import GROUP, LANES
+from howfar.codegen.target import target
+from howfar.codegen.tiles import ROW_MULTIPLE
+from howfar.engine import schedule
+from howfar.engine.collectors import Collector
+from howfar.engine.compiled import traced_formula
+from howfar.engine.kinds import SetRows, SparseRows
+from howfar.engine.recipe import Recipe
+from howfar.engine.rows import DOUBLE, Rows, result_dtype
+from howfar.engine.source import Floats, Kept, TileSource
+from howfar.engine.sources.inverted import Prepared, table_of
+from howfar.errors import InputError, InputTypeError
+from howfar.formula import graph
+from howfar.formula.counts import by_counts
+from howfar.formula.graph import Node, apply, literal
+from howfar.formula.sparse_program import SparseProgram
+from howfar.formula.unstored import NotSparse
+
+# Roughly: for each shared column of a pair, for each pair's finish, and for each entry of a merged pair.
+_POSTING_SECONDS, _FINISH_SECONDS, _MERGE_SECONDS = 6e-10, 3e-10, 6e-9
+# Skipping pays while a query's postings, and the profiles of the references, are fewer than this share of them.
+_FEW = 1 / 10
+# A query's sums over this many references stay in the second-level cache.
+_MOST_COLUMNS = 1 << 16
+
+
+def sparse_source(recipe: Recipe, queries: Rows, references: Rows, formula: Node, kept: Kept) -> "SparseSource":
+    """Return the source for rows of which at least one side is sparse. `formula` is the traced recipe."""
+    dtype, width = result_dtype(queries.values, references.values), references.values.shape[1]
+    fill = next(rows.fill for rows in (references, queries) if isinstance(rows, SparseRows))
+
+    def program_for(formula: Node, width: int) -> SparseProgram:
+        try:
+            if recipe.metric.ranks:
+                raise NotSparse("it ranks the zeros too")
+            return _program(formula, width, math.isnan(fill), dtype, recipe.metric.takes == "flags")
+        except NotSparse as why:
+            raise InputTypeError(
+                f"{recipe.metric.name} cannot be computed on sparse rows or sets, because {why}. Pass dense arrays "
+                "(.toarray()), or use a metric that keeps zeros, such as cosine or manhattan."
+            ) from None
+
+    program = program_for(formula, width)
+    if isinstance(queries, SetRows) and queries.values.indices.max(initial=-1) >= len(queries.members):
+        _refuse_unknown_universe(
+            recipe,
+            queries,
+            program,
+            program_for(traced_formula(recipe, width + 1, not recipe.metric.is_builtin), width + 1),
+        )
+    if SparseRows not in kept:
+        kept[SparseRows] = _as_sparse(references, fill)
+    y = kept[SparseRows]
+    source = SparseSource(recipe, y if queries is references else _as_sparse(queries, fill), y, program, kept)
+    source.given, source.dtype = (queries, references), dtype
+    return source
+
+
+@lru_cache(64)
+def _program(formula: Node, width: int, has_gaps: bool, dtype: np.dtype[np.floating], flags: bool) -> SparseProgram:
+    def count_common(one: int, other: int) -> Node:
+        are_set = (apply("not_equal", graph.row(side, width), literal(0)) for side in (one, other))
+        return graph.reduce("sum", apply("logical_and", *are_set))
+
+    # Counted, a yes/no measure needs only one shared sum. A gap is neither yes nor no, so skipping rules that out.
+    skips = any(of.op == "equal" and of.args[0] is of.args[1] and of.width for of in graph.walk(formula))
+    counted = by_counts(formula, width, count_common) if flags and not skips else None
+    return SparseProgram(counted or formula, width, np.nan if has_gaps else 0.0, dtype)
+
+
+def _as_sparse(rows: Rows, fill: float) -> SparseRows:
+    if isinstance(rows, SparseRows):
+        return rows
+    stored = np.nonzero(rows.values != 0 if fill == 0 else rows.values == rows.values)
+    return SparseRows.labelled_like(
+        rows, csr_array((rows.values[stored].astype(DOUBLE), stored), rows.values.shape), fill=fill
+    )
+
+
+def _refuse_unknown_universe(recipe: Recipe, queries: SetRows, program: SparseProgram, wider: SparseProgram) -> None:
+    """A query has a member that no reference has. That is fine unless the number of possible members matters."""
+    is_alike = program.merged == wider.merged and np.array_equal(program.parameters[1:], wider.parameters[1:])
+    if program.counts_columns or not is_alike:
+        row, _ = queries.place_of(int(np.argmax(queries.values.indices >= len(queries.members))))
+        raise InputError(
+            f"{recipe.metric.name} depends on how many members are possible, and {queries.describe_row(row)} has one "
+            "that the reference sets lack. List them all as universe=, or use a measure such as jaccard."
+        )
+
+
+class SparseSource(TileSource):
+    def __init__(
+        self, recipe: Recipe, queries: SparseRows, references: SparseRows, program: SparseProgram, kept: Kept
+    ) -> None:
+        super().__init__(recipe, queries, references)
+        self._program, self._table, self._target = program, table_of(program), target(config.current().instructions)
+        if program not in kept:
+            kept[program] = Prepared(references, program, self._target, recipe.skips_gaps)
+        self._y: Prepared = kept[program]
+        self._x = self._y if queries is references else Prepared(queries, program, self._target, recipe.skips_gaps)
+        self._merge_seconds = self.pair_seconds = (queries.cells_per_row + references.cells_per_row) * _MERGE_SECONDS
+        self._skips = False
+        self.symmetric = program.always_merges and recipe.metric.is_builtin and "symmetry" in recipe.metric.satisfies
+
+    def between(self, queries: Any, references: Any) -> "SparseSource":
+        return SparseSource(self.recipe, queries, references, self._program, {})
+
+    def prepare(self) -> None:
+        index = self._y.inverted
+        self._lists = index.lists_of(self._x.columns)
+        sample = self._lists[:: len(self._lists) // 4096 + 1]
+        postings = index.lengths[sample].sum() * len(self._lists) / max(len(sample), 1)
+        self._shared_columns = float(postings / max(self.shape[0] * self.shape[1], 1))
+        merging = 1 if self._program.always_merges else min(self._shared_columns, 1) * self._program.merged.shared_only
+        self._size_tasks(_FINISH_SECONDS + merging * self._merge_seconds, _MOST_COLUMNS)
+
+    def for_search(self, k: int | None, radius: float | None) -> TileSource:
+        self.prepare()
+        if config.current().shortcuts and self._shared_columns < _FEW and not self._program.always_merges:
+            self._skips = self._y.profiles[0].shape[1] <= max(_FEW * self.shape[1], LANES)
+        if self._skips:
+            self._size_tasks(
+                self.pair_seconds - _FINISH_SECONDS * (1 - LANES * self._shared_columns - 1 / GROUP), 1 << 20
+            )
+        return self
+
+    def _size_tasks(self, pair_seconds: float, most_columns: int) -> None:
+        """Take so few queries at a time that a step can span many references: each span searches the lists anew."""
+        self.pair_seconds, self.most_columns = pair_seconds + self._shared_columns * _POSTING_SECONDS, most_columns
+        query_seconds = min(max(self.shape[1], 1), most_columns) * self.pair_seconds
+        self.most_rows = int(min(max(schedule.STEP_SECONDS / query_seconds, ROW_MULTIPLE), 1024))
+
+    def fill(self, rows: range, columns: range, out: Floats) -> bool:
+        direct = out.dtype.char in "fd" and out.dtype.isnative and out.strides[1] == out.itemsize
+        place = out if direct else np.empty(out.shape)
+        kernel = sparse_tiles.matrix_kernel(
+            self._target, self._program.quick, self._program.merged, float_type(place.dtype)
+        )
+        any_nan = kernel(*self._arguments(rows, columns), place)
+        if not direct:
+            out[...] = place
+        return bool(any_nan)
+
+    def scan(self, rows: range, columns: range, collector: Collector) -> None:
+        code = (self._target, self._program.quick, self._program.merged)
+        if not self._skips:
+            sparse_tiles.scan_kernel(*code)(*self._arguments(rows, columns), collector.fields)
+            return
+        profiles, is_odd = self._y.profiles
+        always = np.zeros(len(columns) // LANES + 2 * GROUP, np.uint8)
+        always[np.flatnonzero(is_odd[columns.start : columns.stop]) // LANES] = 1
+        sparse_tiles.skipping_kernel(*code)(
+            *self._arguments(rows, columns), collector.fields, always.copy(), always, profiles
+        )
+
+    def paired(self, rows: range, out: Floats) -> None:
+        distances = np.empty(len(rows))
+        kernel = sparse_rows.paired_kernel(self._target, self._program.quick, self._program.merged)
+        kernel(self._table, self._x.fields, self._y.fields, rows.start, distances, self._scratch())
+        out[...] = distances
+
+    def _scratch(self) -> Floats:
+        return np.empty(3 * (self._x.longest + self._y.longest + 1))
+
+    def _arguments(self, rows: range, columns: range) -> tuple[Any, ...]:
+        sides = (self._x.fields, self._y.fields, self._y.inverted.fields)
+        sums = np.zeros((len(self._program.quick.terms), len(columns) + LANES))
+        return (
+            self._table,
+            *sides,
+            self._lists,
+            sums,
+            self._scratch(),
+            rows.start,
+            len(rows),
+            columns.start,
+            len(columns),
+        )
