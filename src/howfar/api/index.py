@@ -1,31 +1,31 @@
 """Reference rows that are prepared once and searched many times."""
 
 import copy
-from typing import Any
+import os
+from typing import Any, Self
 
 from numpy.typing import NDArray
 
 from howfar.api import answers
 from howfar.api.calls import MetricLike
 from howfar.engine.choose import open_source
-from howfar.engine.recipe import make_recipe
-from howfar.engine.rows import Rows
-from howfar.engine.source import TileSource
-from howfar.inputs.sides import read_queries, read_table
+from howfar.engine.source import Kept, TileSource
+from howfar.inputs.sides import read_queries, read_references
 from howfar.results import Matches, Neighbors
+
+_USUAL_K = 10
 
 
 class Index:
     """Reference rows, prepared once for many searches. It keeps its own copy, and threads may share it."""
 
     def __init__(self, Y: Any, metric: MetricLike = "euclidean", **params: Any) -> None:
-        rows = Y if isinstance(Y, Rows) else read_table(Y, "Y")
-        self._rows = rows.with_values(rows.values.copy())
-        self._recipe = make_recipe(metric, copy.deepcopy(params)).fitted(self._rows)
-        self._kept: dict[Any, Any] = {}
+        self._recipe, rows = read_references(Y, metric, copy.deepcopy(params))
+        self._rows = rows.copy()
+        self._kept: Kept = {}
         source = self._source(None)
         if len(self):
-            source.prepare()
+            source.for_search(min(_USUAL_K, len(self)), None)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -37,10 +37,10 @@ class Index:
         return {**vars(self), "_kept": {}}  # kernels belong to one process
 
     def _source(self, X: Any) -> TileSource:
-        queries = self._rows if X is None else X if isinstance(X, Rows) else read_queries(X, self._rows)
+        queries = self._rows if X is None else read_queries(X, self._rows)
         return open_source(self._recipe, queries, self._rows, self._kept)
 
-    def neighbors(self, X: Any = None, *, k: int = 10) -> Neighbors:
+    def neighbors(self, X: Any = None, *, k: int = _USUAL_K) -> Neighbors:
         """Return each query's k nearest rows. Without X, each row's nearest among the others."""
         return answers.neighbors(self._source(X), k)
 
@@ -51,3 +51,18 @@ class Index:
     def pairwise(self, X: Any = None, *, out: NDArray[Any] | None = None) -> Any:
         """Return the distances from each query to every row."""
         return answers.pairwise(self._source(X), out)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the rows, their labels and the fitted metric to one file. An existing file is replaced atomically."""
+        from howfar.api import index_file
+
+        index_file.save(path, self._recipe, self._rows)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Open a saved index. Its rows are mapped from the file, and the first search prepares them."""
+        from howfar.api import index_file
+
+        index = cls.__new__(cls)
+        (index._recipe, index._rows), index._kept = index_file.load(path), {}
+        return index
