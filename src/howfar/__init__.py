@@ -37,10 +37,12 @@ __all__ = [
 # These are imported when first used, so that a program pays only for what it calls.
 _HOMES = {
     "Space": "howfar.tables.space",
+    "between_gaussians": "howfar.api.gaussians",
+    "between_samples": "howfar.api.gaussians",
     "catalog": "howfar.api.catalogue",
     "similarity": "howfar.api.similarities",
-    "to_distance": "howfar.api.similarities",
-    "to_similarity": "howfar.api.similarities",
+    "to_distance": "howfar.api.conversions",
+    "to_similarity": "howfar.api.conversions",
 }
 
 

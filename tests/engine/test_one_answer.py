@@ -5,7 +5,7 @@ import pytest
 from oracles import METRICS, assert_matches_match, assert_neighbors_match
 
 import howfar
-from howfar.codegen import jit, packing, tiles
+from howfar.codegen import jit, packing, search, tiles, trees
 from howfar.codegen.target import foreign_neon, target
 from howfar.engine.compiled import compile_recipe
 from howfar.engine.recipe import make_recipe
@@ -70,6 +70,7 @@ def test_instruction_sets(rng, instructions, dtype, metric):
 def test_neon_compiles(dtype):
     cpu, dtype = foreign_neon(), np.dtype(dtype)
     work = compile_recipe(make_recipe("minkowski:p=1.31", {}), 8, dtype).packed.pair_code
-    for emit in (tiles.matrix_kernel, tiles.scan_kernel):
-        assert "fmla" in jit.assembly(emit.__wrapped__(cpu, dtype, work, tiles.tile_shape(cpu, work)))
+    kernels = {tiles.matrix_kernel: (), search.scan_kernel: (True, True), trees.descend_kernel: (work.key,)}
+    for emit, more in kernels.items():
+        assert "fmla" in jit.assembly(emit.__wrapped__(cpu, dtype, work, tiles.tile_shape(cpu, work), *more))
     assert "ret" in jit.assembly(packing.transpose_kernel.__wrapped__(cpu, dtype))

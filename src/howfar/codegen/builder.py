@@ -16,7 +16,7 @@ from howfar.codegen.target import Target
 Type: TypeAlias = Any
 Operand: TypeAlias = "Value | float"
 
-BOOL, BYTE, INT32, INT, INT128 = (ir.IntType(bits) for bits in (1, 8, 32, 64, 128))
+BOOL, BYTE, INT16, INT32, INT, INT128 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 64, 128))
 SINGLE, DOUBLE, VOID, POINTER = ir.FloatType(), ir.DoubleType(), ir.VoidType(), ir.PointerType()
 
 
@@ -162,6 +162,13 @@ class Value:
         packed = self.view(ir.IntType(self.lanes))
         return packed if self.lanes == 64 else Value(self.code, self.code.builder.zext(packed.ir, INT))
 
+    def fold(self, combine: "Callable[[Value, Value], Value]") -> "Value":
+        """Combine a vector's lanes into one value."""
+        if self.lanes == 2:
+            return combine(self[0], self[1])
+        low, high = (self.shuffle(self, range(start, start + self.lanes // 2)) for start in (0, self.lanes // 2))
+        return combine(low, high).fold(combine)
+
     def any(self) -> "Value":
         return self if self.lanes == 1 else self.view(ir.IntType(self.lanes)) != 0
 
@@ -187,6 +194,10 @@ class Pointer:
     def load(self, index: Operand, lanes: int = 1) -> Value:
         kind = vector_of(self.element, lanes)
         return Value(self.code, self.code.builder.load((self + index).ir, typ=kind, align=1))
+
+    def prefetch(self) -> None:
+        """Start to bring this address into the second-level cache. It need not be valid."""
+        self.code.intrinsic("prefetch", VOID, [self, *(self.code.value(flag, INT32) for flag in (0, 2, 1))])
 
     def of(self, element: Type) -> "Pointer":
         """Return the same address as that of another type."""

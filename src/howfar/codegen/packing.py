@@ -35,7 +35,7 @@ def transpose_kernel(target: Target, dtype: np.dtype[np.floating]) -> Function:
         done.value = width - width % lanes
         starts = [row(lane).of(element) for lane in range(lanes)]
         with code.loop(0, done.value, lanes) as column:
-            for i, vector in enumerate(_transposed([start.load(column, lanes) for start in starts])):
+            for i, vector in enumerate(transposed([start.load(column, lanes) for start in starts])):
                 panel[(column + i) * lanes] = vector
     with code.when((row_stride == dtype.itemsize) & (first + lanes - 1 <= last)):
         with code.loop(0, width) as column:
@@ -49,7 +49,7 @@ def transpose_kernel(target: Target, dtype: np.dtype[np.floating]) -> Function:
     return code
 
 
-def _transposed(vectors: list[Value]) -> list[Value]:
+def transposed(vectors: list[Value]) -> list[Value]:
     """Transpose a square: each round interleaves the first half of the vectors with the second."""
     lanes, half = len(vectors), len(vectors) // 2
     interleavings = [[start + i // 2 + lanes * (i % 2) for i in range(lanes)] for start in (0, half)]

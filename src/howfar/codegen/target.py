@@ -19,6 +19,7 @@ class Target(NamedTuple):
     tile_rows: int
     tile_vectors: int
     has_fma: bool
+    has_vnni: bool = False
 
     def lanes(self, dtype: np.dtype[np.floating]) -> int:
         """Return the rows in a panel. A tile's rows come from one panel, so there are at least that many."""
@@ -38,16 +39,17 @@ def target(name: str | None = None) -> Target:
         runnable = {"neon": ("generic", "+neon")}
     elif platform.machine().lower() in ("x86_64", "amd64"):
         features = llvm.get_host_cpu_features()
-        # A narrower target leaves the wider instructions out, so that it is the code that such a CPU would get.
-        choices = {"avx512": (cpu, features.flatten()), "avx2": ("x86-64-v3", "")}
-        runnable = {key: choices[key] for key, needs in _NEEDS.items() if all(map(features.get, needs))}
+        # A narrower target leaves the newer instructions out, so that it is the code that an older CPU would get.
+        runnable = {key: ("x86-64-v3", "") for key, needs in _NEEDS.items() if all(map(features.get, needs))}
+        runnable |= dict.fromkeys(list(runnable)[:1], (cpu, features.flatten()))
         runnable["generic"] = ("x86-64", "")
     else:
         runnable = {"generic": ("", "")}
     name = name or next(iter(runnable))
     if name not in runnable:
         raise InputError(f"This CPU cannot run instructions={name!r}. Choose from {', '.join(map(repr, runnable))}.")
-    return Target(name, triple, *runnable[name], *_TILES[name], has_fma=name != "generic")
+    has_vnni = ("+avx512vnni" if name == "avx512" else "+avxvnni") in runnable[name][1].split(",")
+    return Target(name, triple, *runnable[name], *_TILES[name], has_fma=name != "generic", has_vnni=has_vnni)
 
 
 def foreign_neon() -> Target:

@@ -1,6 +1,6 @@
 """The memory that a search keeps its hits in. codegen/lists.py has the kernels that work on it."""
 
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,15 @@ Integers: TypeAlias = NDArray[np.int64]
 # Up to here, keeping a list in order costs less than the looser bound of an unsorted pile.
 _LARGEST_SORTED_K = 40
 # A kernel reads a whole strip's bounds at once, even past the last query.
-_SPARE = 16
+_SPARE = 32
+
+
+class Lists(NamedTuple):
+    """Each query's entries: where they start, and how many there are."""
+
+    entries: Integers
+    starts: Integers
+    counts: Integers
 
 
 class Collector:
@@ -23,8 +31,8 @@ class Collector:
 
     def __init__(self, take: Any, rows: range, leave_out_own: bool, bound: float, entries: Integers, size: int) -> None:
         self.rows, self.entries, self._take = rows, entries, take
-        self.bounds = np.full(len(rows) + _SPARE, bound)
-        self._ties = np.full(len(rows), LAST)
+        self.bounds = np.full(len(rows) + _SPARE, bound, np.float64)
+        self._ties = np.full(len(rows) + _SPARE, LAST)
         self.counts = np.zeros(len(rows), np.int64)
         self.fields = np.zeros(len(Field), np.int64)
         self.fields[: Field.WANTED] = (
@@ -46,6 +54,10 @@ class Collector:
         padded[:, :columns], padded[:, columns:] = block, np.inf
         lists.offer_kernel(target())(self.fields, padded[:, :columns], first_index)
 
+    def offer_pairs(self, queries: Integers, indices: Integers, distances: NDArray[np.float64]) -> None:
+        """Search single pairs, given in three contiguous arrays. The first of the queries is number 0."""
+        lists.offer_pairs_kernel(target())(self.fields, queries, indices, distances)
+
     def undefined_pair(self) -> tuple[int, int] | None:
         """Return a pair whose distance was NaN, if there was one."""
         query = self.fields[Field.UNDEFINED_QUERY]
@@ -56,19 +68,31 @@ class Best(Collector):
     """Each query's k nearest so far."""
 
     def __init__(self, rows: range, leave_out_own: bool, k: int, candidates: int) -> None:
-        self.k, self._is_sorted = k, k <= _LARGEST_SORTED_K
-        capacity = k if self._is_sorted else max(min(2 * k, candidates + 1), k)
-        take = (lists.insert_kernel if self._is_sorted else lists.batch_kernel)(target())
-        entries = np.empty((len(rows), capacity, 2), np.int64)
-        entries[:, :k] = LAST  # sorts after every real hit
+        self.k, self.is_sorted = k, k <= _LARGEST_SORTED_K
+        capacity = k + -k % lists.SORTED_STEP if self.is_sorted else max(min(2 * k, candidates + 1), k)
+        take = (lists.insert_kernel if self.is_sorted else lists.batch_kernel)(target())
+        # Aligned, so that an insertion moves whole cache lines.
+        room = np.empty(len(rows) * capacity * 2 + 8, np.int64)
+        entries = room[-room.ctypes.data % 64 // 8 :][: len(room) - 8].reshape(len(rows), capacity, 2)
+        entries[:, : k + lists.SORTED_STEP] = LAST  # sorts after every real hit
         super().__init__(take, rows, leave_out_own, np.nan, entries, capacity)
         self.fields[Field.WANTED] = k
 
-    def ranked(self) -> Integers:
+    def is_empty(self) -> bool:
+        return bool((self.entries[:, 0, 1] == LAST).all())
+
+    def ranked(self) -> Lists:
         """Return the k entries of each query, nearest first."""
-        if not self._is_sorted:
-            _rank_rows(self.entries, self.counts, self.k)
-        return self.entries[:, : self.k]
+        if not self.is_sorted:
+            _ranked(_rows_of(self.entries, self.counts), self.k)
+        return _rows_of(self.entries, np.full(len(self.rows), self.k))
+
+    def decoded(self) -> tuple[NDArray[np.float64], Integers]:
+        """Return distances and indices, as queries x k."""
+        shape = (len(self.rows), self.k)
+        distances, indices = np.empty(shape), np.empty(shape, np.int64)
+        unpack(self.ranked(), np.arange(shape[0]) * self.k, distances, indices)
+        return distances, indices
 
 
 class Pile(Collector):
@@ -87,30 +111,39 @@ class Pile(Collector):
     def shrink(self) -> None:
         """Give back the unused room, once the scan is over."""
         self.entries, self.queries = self.entries[: self.found].copy(), self.queries[: self.found].copy()
+        del self.bounds, self._ties, self.counts
 
 
-def _rank_rows(entries: Integers, counts: Integers, k: int) -> None:
-    lists.rank_kernel(target())(entries, np.arange(len(entries)) * entries.shape[1], counts, k)
+def merge(parts: list[Best]) -> Lists:
+    """Return the best of the same queries' ranked lists from different references."""
+    k = parts[0].k
+    entries = np.concatenate([part.entries[:, :k] for part in parts], axis=1)
+    return _ranked(_rows_of(entries, np.full(len(entries), entries.shape[1])), k)
 
 
-def merge(parts: list[Integers], k: int) -> Integers:
-    """Return the best k of the same queries' lists from different references."""
-    if len(parts) == 1:
-        return parts[0]
-    entries = np.concatenate(parts, axis=1)
-    _rank_rows(entries, np.full(len(entries), entries.shape[1]), k)
-    return entries[:, :k]
-
-
-def gather(piles: list[Pile], counts: Integers) -> Integers:
-    """Return the hits of piles for the same queries as one list: query by query, and nearest first."""
+def gather(piles: list[Pile], counts: Integers) -> Lists:
+    """Return the hits of piles for the same queries, nearest first."""
     starts = np.cumsum(counts) - counts
-    entries, places = np.empty((1, counts.sum(), 2), np.int64), starts.copy()
+    entries, places = np.empty((counts.sum(), 2), np.int64), starts.copy()
     for pile in piles:
         lists.group_kernel(target())(pile.entries, pile.queries, places, entries)
-    lists.rank_kernel(target())(entries, starts, counts, LAST)
-    return entries
+    return _ranked(Lists(entries, starts, counts), LAST)
 
 
-def unpack(entries: Integers, distances: NDArray[np.floating], indices: Integers) -> None:
-    lists.unpack_kernel(target(), float_type(distances.dtype))(entries, distances, indices)
+def _rows_of(entries: Integers, counts: Integers) -> Lists:
+    return Lists(entries, np.arange(len(entries)) * entries.shape[1], counts)
+
+
+def _ranked(unsorted: Lists, most: int) -> Lists:
+    lists.rank_kernel(target())(*unsorted, most)
+    return unsorted._replace(counts=np.minimum(unsorted.counts, most))
+
+
+def positions(rows: range, order: Integers | None) -> Integers:
+    """Return where in the result some queries belong, which a source may have taken in an order of its own."""
+    return np.arange(rows.start, rows.stop) if order is None else order[rows.start : rows.stop]
+
+
+def unpack(found: Lists, places: Integers, distances: NDArray[np.floating], indices: Integers) -> None:
+    """Write each query's list to its place in two contiguous arrays."""
+    lists.unpack_kernel(target(), float_type(distances.dtype))(*found, places, distances, indices)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from howfar import config
-from howfar.codegen import packing, pairs, tiles
+from howfar.codegen import packing, pairs
 from howfar.codegen.target import Target, target
 from howfar.engine.recipe import Recipe
 from howfar.engine.rows import DOUBLE, SINGLE
@@ -39,7 +39,8 @@ class Compiled:
         self.formula, self.width, self.dtype, self.gaps, self.target = formula, width, dtype, gaps, cpu
         self._allowed, self._ranks = allowed, ranks
         self.lanes = cpu.lanes(dtype)
-        self._tile_kernels: dict[tuple[str, bool], Any] = {}
+        # Where others keep what they work out from the formula.
+        self.derived: dict[Hashable, Any] = {}
 
     @cached_property
     def packed(self) -> Program:
@@ -63,18 +64,6 @@ class Compiled:
     @cached_property
     def paired(self) -> Any:
         return pairs.paired_kernel(self.target, self.dtype, self.plain.pair_code.result)
-
-    def matrix(self, one_query: bool) -> Any:
-        return self._tile_kernels.get(("matrix", one_query)) or self._compile("matrix", one_query)
-
-    def scan(self, one_query: bool) -> Any:
-        return self._tile_kernels.get(("scan", one_query)) or self._compile("scan", one_query)
-
-    def _compile(self, kind: str, one_query: bool) -> Any:
-        work = self.packed.pair_code
-        shape = tiles.tile_shape(self.target, work, one_query)
-        emit = tiles.matrix_kernel if kind == "matrix" else tiles.scan_kernel
-        return self._tile_kernels.setdefault((kind, one_query), emit(self.target, self.dtype, work, shape))
 
 
 _builtins: dict[Hashable, Compiled] = {}

@@ -1,30 +1,28 @@
-"""The tile source for arrays of numbers under a compiled formula."""
-
-from collections.abc import Iterator
+"""The tile source for arrays of numbers under a compiled formula. It computes every pair that it is asked for."""
 
 import numpy as np
+from numpy.typing import NDArray
 
+from howfar import config
+from howfar.codegen import opening, search, tiles
 from howfar.codegen.packing import HAS_INFINITY
 from howfar.codegen.tiles import ROW_MULTIPLE
 from howfar.engine import schedule
-from howfar.engine.collectors import Collector
+from howfar.engine.collectors import Best, Collector
 from howfar.engine.compiled import Compiled
+from howfar.engine.panels import panels_of
 from howfar.engine.recipe import Recipe
 from howfar.engine.rows import Rows
+from howfar.engine.shortcuts.choose import shortcut
 from howfar.engine.source import Floats, Kept, TileSource
 
-# Vector instructions a second on one core, roughly.
-_INSTRUCTIONS = 8e9
-_PAIR_OVERHEAD = 24
-# A block of references that fits this stays in the second-level cache while every query passes over it.
-_CACHE_BYTES = 256 << 10
-# A search takes smaller blocks, because within one it meets the rows in file order.
-_SEARCH_BLOCK = 256
 # With no more queries than this, references are packed a block at a time as they are used, and never copied whole.
 _FEW_QUERIES = 64
 _STREAMED_BYTES = 1 << 20
-# Room to move a buffer's start to a 64-byte boundary.
-_SPARE = 16
+# Nor are float16 or 8-bit references, once their packed copy would be larger than this.
+LARGEST_WIDENED_COPY = 64 << 20
+# Doubling an opening block saves 0.7 k hits, which is worth this long for each of the k. It is done in cache.
+_OPENING_SECONDS, _OPENING_BYTES, WORTH_AN_OPENING = 1e-7, 512 << 10, 2e-3
 
 
 class DenseSource(TileSource):
@@ -32,105 +30,119 @@ class DenseSource(TileSource):
         self, recipe: Recipe, queries: Rows, references: Rows, compiled: Compiled, kept: Kept | None = None
     ) -> None:
         super().__init__(recipe, queries, references)
-        self.compiled, self._kept = compiled, kept
-        self._resident: Floats | None = None
+        self.panels = panels = panels_of(compiled)
+        self.kept = kept
+        self.pair_seconds, self.row_seconds = panels.pair_seconds, panels.row_seconds
+        self.resident: Floats | None = None
         self._one_query = self.shape[0] < 3
-        program = compiled.packed
-        self.pair_seconds = (program.pair_cost + _PAIR_OVERHEAD) / (compiled.lanes * _INSTRUCTIONS)
-        self.row_seconds = (program.row_cost / compiled.lanes + program.width) * 4 / _INSTRUCTIONS
-        self._row_bytes = program.packed_width * compiled.dtype.itemsize
-        self._block = max(_CACHE_BYTES // self._row_bytes // ROW_MULTIPLE, 1) * ROW_MULTIPLE
+        self._order: NDArray[np.int32] | None = None
+
+    @property
+    def symmetric(self) -> bool:  # type: ignore[override]
+        return self.panels.is_symmetric
 
     def between(self, queries: Rows, references: Rows) -> "DenseSource":
-        return DenseSource(self.recipe, queries, references, self.compiled)
+        return DenseSource(self.recipe, queries, references, self.panels.compiled)
+
+    def for_search(self, k: int | None, radius: float | None) -> TileSource:
+        return shortcut(self, k, radius) or super().for_search(k, radius)
+
+    def reordered(self, packed: Floats, order: NDArray[np.int32]) -> "DenseSource":
+        """Return a source that searches these rows among themselves, packed in another order. It has no other use."""
+        source = self.between(self.queries, self.references)
+        source.resident, source._order, source.query_order = packed, order, order[: self.shape[0]].astype(np.int64)
+        source.prepare()
+        return source
+
+    def found_undefined(self, query: int, reference: int) -> None:
+        super().found_undefined(query if self._order is None else int(self._order[query]), reference)
 
     def prepare(self) -> None:
-        self.most_rows = min(max(self._block * 2, 128), 1024)
-        if self._kept is not None:
-            if self.compiled not in self._kept:
-                self._kept[self.compiled] = self._pack_all(self.references)
-            self._resident = self._kept[self.compiled]
-        elif self.shape[0] > _FEW_QUERIES or self.queries is self.references:
-            self._resident = self._pack_all(self.references)
-        else:
-            self.most_columns = max(_STREAMED_BYTES // self._row_bytes, 4 * ROW_MULTIPLE)
+        panels, values = self.panels, self.references.values
+        reused = self.kept is not None or self.shape[0] > _FEW_QUERIES or self.queries is self.references
+        is_narrow = values.itemsize < 4 and len(values) * panels.row_bytes > LARGEST_WIDENED_COPY
+        if self.resident is None and (is_narrow or not reused):
+            self.most_columns = max(_STREAMED_BYTES * (8 if reused else 1) // panels.row_bytes, 128)
+            return
+        self.most_rows = min(max(panels.block * 2, 128), 1024)
+        self.pack_references()
+        if self.kept is not None:
+            self.kept[panels] = self.resident
+
+    def pack_references(self) -> Floats:
+        if self.resident is None and self.kept is not None:
+            self.resident = self.kept.get(self.panels)
+        if self.resident is None:
+            self.resident = self.panels.pack_all(self.references.values, self.check)
+        return self.resident
 
     def fill(self, rows: range, columns: range, out: Floats) -> bool:
-        compiled = self.compiled
-        direct = out.dtype == compiled.dtype and out.strides[1] == out.itemsize
-        place = out if direct else np.empty(out.shape, compiled.dtype)
-        any_nan = compiled.matrix(self._one_query)(
-            compiled.packed.table, *self._packed_queries(rows), *self._packed_references(columns), place, self._block
+        panels = self.panels
+        direct = out.dtype == panels.dtype and out.strides[1] == out.itemsize
+        place = out if direct else np.empty(out.shape, panels.dtype)
+        any_nan = panels.kernel(tiles.matrix_kernel, self._one_query)(
+            panels.program.table,
+            *self._packed(self.queries, rows),
+            *self._packed(self.references, columns),
+            place,
+            panels.block,
         )
         if not direct:
             out[...] = place
         return bool(any_nan)
 
     def scan(self, rows: range, columns: range, collector: Collector) -> None:
-        compiled, block = self.compiled, min(self._block, _SEARCH_BLOCK)
-        compiled.scan(self._one_query)(
-            compiled.packed.table,
-            *self._packed_queries(rows),
-            len(rows),
-            *self._packed_references(columns),
-            len(columns),
-            collector.fields,
-            columns.start,
+        if isinstance(collector, Best) and len(rows) >= ROW_MULTIPLE and self.resident is not None:
+            columns = self._open(rows, columns, collector)
+        if columns:
+            self._scan(rows, columns, collector, None)
+
+    def _open(self, rows: range, columns: range, best: Best) -> range:
+        """Start empty lists from a plain block of the first references, where that pays. Return the rest."""
+        count = (
+            int(min(best.k * _OPENING_SECONDS / self.pair_seconds, len(columns), self.shape[1] / 10))
+            // opening.GROUPS
+            * opening.GROUPS
+        )
+        worth_it = count >= 4 * opening.GROUPS and self.shape[0] * count * self.pair_seconds > WORTH_AN_OPENING
+        if not (worth_it and best.is_sorted and best.is_empty() and config.current().shortcuts):
+            return columns
+        panels, step = self.panels, max(_OPENING_BYTES // (count * self.panels.dtype.itemsize) // ROW_MULTIPLE, 1)
+        block = np.empty((step * ROW_MULTIPLE, count), panels.dtype)
+        search_block = opening.opening_kernel(panels.compiled.target, panels.dtype, self._order is not None)
+        needed = best.k + (self.queries is self.references)  # a row may find itself
+        for start in range(0, len(rows), len(block)):
+            part = rows[start : start + len(block)]
+            self.fill(part, columns[:count], block[: len(part)])
+            search_block(best.fields, self._order, start, block[: len(part)], columns.start, needed)
+        return columns[count:]
+
+    def scan_both_ways(self, rows: range, columns: range, of_rows: Collector, of_columns: Collector) -> None:
+        self._scan(rows, columns, of_rows, of_columns)
+
+    def _scan(self, rows: range, columns: range, of_rows: Collector, of_columns: Collector | None) -> None:
+        panels = self.panels
+        block = min(panels.block, search.LARGEST_BLOCK)
+        panels.kernel(search.scan_kernel, self._one_query, of_columns is not None, self._order is not None)(
+            panels.program.table,
+            self._order,
             block,
             schedule.scattering_stride(-(-len(columns) // block)),
+            *(*self._packed(self.queries, rows), rows.start, len(rows), of_rows.fields),
+            *(*self._packed(self.references, columns), columns.start, len(columns), (of_columns or of_rows).fields),
         )
 
     def paired(self, rows: range, out: Floats) -> None:
-        compiled = self.compiled
         x, y = (side.values[rows.start : rows.stop] for side in (self.queries, self.references))
-        place = out if out.dtype == compiled.dtype else np.empty(len(rows), compiled.dtype)
-        scratch = np.empty(2 * compiled.lanes * compiled.width + _SPARE, compiled.dtype)
-        x, y = np.asarray(x, compiled.dtype), np.asarray(y, compiled.dtype)
-        self._check(compiled.paired(compiled.plain.table, x, y, place, scratch))
-        if place is not out:
-            out[...] = place
+        out[...] = self.panels.paired(x, y, self.check)
 
-    def _packed_queries(self, rows: range) -> tuple[Floats, int]:
-        if self.queries is self.references:
-            return self._packed_references(rows)
-        return self._pack(self.queries, rows, self._buffer(len(rows)), 0), 0
-
-    def _packed_references(self, columns: range) -> tuple[Floats, int]:
+    def _packed(self, side: Rows, rows: range) -> tuple[Floats, int]:
         """Return a buffer that holds these rows, and where they start in it."""
-        if self._resident is not None:
-            return self._resident, columns.start
-        return self._pack(self.references, columns, self._buffer(len(columns)), 0), 0
+        if side is self.references and self.resident is not None:
+            return self.resident, rows.start
+        return self.panels.pack(side.values[rows.start : rows.stop], self.check), 0
 
-    def _buffer(self, count: int) -> Floats:
-        return np.empty(
-            (count + -count % ROW_MULTIPLE) * self.compiled.packed.packed_width + _SPARE, self.compiled.dtype
-        )
-
-    def _pack(self, side: Rows, rows: range, buffer: Floats, first: int) -> Floats:
-        compiled, count = self.compiled, len(rows)
-        program = compiled.packed
-        values = np.asarray(side.values[rows.start : rows.stop], compiled.dtype)
-        keeps_row = program.row_code.keeps_row
-        scratch = buffer if keeps_row else np.empty(compiled.lanes * compiled.width + _SPARE, compiled.dtype)
-        found = compiled.pack(program.table, values, count + -count % ROW_MULTIPLE, buffer, first, scratch)
-        if found:
-            self._check(found)
-        return buffer
-
-    def _pack_all(self, side: Rows) -> Floats:
-        count = len(side.values)
-        buffer = self._buffer(count)
-        if count * self.row_seconds < schedule.WORTH_A_THREAD:
-            return self._pack(side, range(count), buffer, 0)
-
-        def pack(rows: range) -> Iterator[float]:
-            self._pack(side, rows, buffer, rows.start)
-            yield 0
-
-        schedule.run(schedule.split_rows(count, self.row_seconds, self._block * 16), pack)
-        return buffer
-
-    def _check(self, findings: int) -> None:
-        """Kernels say only that some cell is bad. Name the first."""
-        if findings & HAS_INFINITY if self.recipe.skips_gaps else findings:
+    def check(self, findings: int) -> None:
+        """Kernels say only that some cell is NaN or infinite. Name the first, unless it is an allowed gap."""
+        if findings & HAS_INFINITY or not self.recipe.skips_gaps:
             self.check_cells()

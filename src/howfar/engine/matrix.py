@@ -4,13 +4,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from howfar.codegen import tiles
+from howfar.codegen.target import target
 from howfar.engine import blocks, memory, schedule
+from howfar.engine.rows import DOUBLE, SINGLE
 from howfar.engine.source import Floats, TileSource
 
 _WAYS_OUT = (
     "For each row's nearest rows use `neighbors`, and for the pairs within a distance use `within`: neither builds the "
     "matrix. To keep it on disk, pass a memory-mapped array as `out=`."
 )
+# What copying a byte to its mirror image costs. A pair that is cheaper than its copy is computed again.
+MIRROR_SECONDS = 1.2e-10
+# A block is copied while it is still in cache.
+_LARGEST_MIRRORED = 384
 _PAIRED_CELLS = 1 << 19
 
 
@@ -35,6 +42,17 @@ def matrix(source: TileSource, out: Floats | None = None, copies: int = 1) -> Fl
             _fill(source, rows, columns, out[rows.start : rows.stop, columns.start : columns.stop])
             yield len(rows) * len(columns)
 
+    def work_mirrored(block: blocks.Block) -> Iterator[float]:
+        rows, columns = (slice(span.start, span.stop) for span in block)
+        _fill(source, *block, out[rows, columns])
+        if rows != columns:
+            _mirror(out[rows, columns], out[columns, rows])
+        yield len(block.rows) * len(block.columns)
+
+    if source.pair_seconds > MIRROR_SECONDS * out.itemsize and blocks.is_mirrored(source):
+        triangle = blocks.Triangle(source, _LARGEST_MIRRORED)
+        schedule.run(triangle, work_mirrored, triangle.pairs, blocks.threads(source))
+        return out
     # Very short rows are cheap, so a task can take many.
     most_rows = max(source.most_rows, source.most_rows * 256 // m)
     schedule.run(blocks.tasks(source, most_rows), work, n * m, blocks.threads(source))
@@ -45,6 +63,13 @@ def _fill(source: TileSource, rows: range, columns: range, out: Floats) -> None:
     if source.fill(rows, columns, out) and source.recipe.undefined == "error":
         row, column = np.argwhere(np.isnan(out))[0]
         source.found_undefined(rows[row], columns[column])
+
+
+def _mirror(block: Floats, out: Floats) -> None:
+    if out.dtype in (SINGLE, DOUBLE) and out.strides[1] == out.itemsize:
+        tiles.mirror_kernel(target(), out.dtype)(block, out)
+    else:
+        out[...] = block.T
 
 
 def diagonal(source: TileSource) -> Floats:
@@ -60,6 +85,6 @@ def diagonal(source: TileSource) -> Floats:
         yield len(rows)
 
     row_seconds = source.pair_seconds + 2 * source.row_seconds
-    most = _PAIRED_CELLS // source.queries.values.shape[1]
+    most = _PAIRED_CELLS // source.queries.cells_per_row
     schedule.run(schedule.split_rows(count, row_seconds, most), work, count, None if source.parallel else 1)
     return out

@@ -1,16 +1,20 @@
 """The reduction that keeps each query's k nearest references."""
 
+import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from howfar.engine import blocks, collectors, memory, schedule
-from howfar.engine.collectors import Best, Integers
+from howfar.engine.collectors import Best, Integers, Lists
 from howfar.engine.source import Floats, TileSource
 
 # The lists of one task should stay in cache.
 _ENTRIES_IN_A_TASK = 1 << 16
+# Mirroring keeps every query's list at once, so it is for the lists that are small beside the work.
+_MOST_MIRRORED_BYTES = 1 << 30
+_PAIRS_PER_MIRRORED_ENTRY = 64
 
 
 def nearest(source: TileSource, k: int, leave_out_own: bool) -> tuple[Floats, Integers]:
@@ -22,24 +26,52 @@ def nearest(source: TileSource, k: int, leave_out_own: bool) -> tuple[Floats, In
     if not (n and k):
         source.check_cells()
         return distances, indices
-    source.prepare()
-    partial: dict[range, list[Integers]] = defaultdict(list)
+    source = source.for_search(k, None)
 
-    def deliver(rows: range, entries: Integers) -> None:
-        collectors.unpack(entries, distances[rows.start : rows.stop], indices[rows.start : rows.stop])
+    def deliver(rows: range, lists: Lists) -> None:
+        collectors.unpack(lists, collectors.positions(rows, source.query_order) * k, distances, indices)
+
+    lists_are_small = n * k * 32 <= _MOST_MIRRORED_BYTES and k * _PAIRS_PER_MIRRORED_ENTRY <= m
+    search = _each_pair_once if lists_are_small and blocks.is_mirrored(source) else _strip_by_strip
+    search(source, k, leave_out_own, deliver)
+    return distances, indices
+
+
+def _strip_by_strip(source: TileSource, k: int, leave_out_own: bool, deliver: Callable[[range, Lists], None]) -> None:
+    n, m = source.shape
+    partial: dict[range, list[Best]] = defaultdict(list)
 
     def work(block: blocks.Block) -> Iterator[float]:
         best = Best(block.rows, leave_out_own, k, len(block.columns))
         for columns in blocks.steps(source, block):
             source.search(block.rows, columns, best)
             yield len(block.rows) * len(columns)
+        lists = best.ranked()
         if len(block.columns) == m:
-            deliver(block.rows, best.ranked())
+            deliver(block.rows, lists)
         else:
-            partial[block.rows].append(best.ranked())
+            partial[block.rows].append(best)
 
     tasks = blocks.tasks(source, min(source.most_rows, _ENTRIES_IN_A_TASK // k + 1))
     schedule.run(tasks, work, n * m, blocks.threads(source))
     for rows, parts in partial.items():
-        deliver(rows, collectors.merge(parts, k))
-    return distances, indices
+        deliver(rows, collectors.merge(parts))
+
+
+def _each_pair_once(source: TileSource, k: int, leave_out_own: bool, deliver: Callable[[range, Lists], None]) -> None:
+    triangle = blocks.Triangle(source)
+    best = {rows: Best(rows, leave_out_own, k, source.shape[1]) for rows in triangle.strips}
+    in_use = {rows: threading.RLock() for rows in triangle.strips}
+
+    def work(block: blocks.Block) -> Iterator[float]:
+        rows, columns = block
+        with in_use[rows], in_use[columns]:  # always the earlier strip first, so no two threads wait for each other
+            blocks.search_mirrored(source, block, best[rows], best[columns])
+        yield len(rows) * len(columns)
+
+    def finish(rows: range) -> Iterator[float]:
+        deliver(rows, best.pop(rows).ranked())
+        yield 0
+
+    schedule.run(triangle, work, triangle.pairs, blocks.threads(source))
+    schedule.run(triangle.strips, finish, threads=blocks.threads(source))

@@ -1,6 +1,7 @@
 """The reduction that keeps every pair within a radius."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -25,21 +26,22 @@ def within(source: TileSource, radius: float, leave_out_own: bool) -> tuple[Floa
         radius = float(source.dtype.type(radius))
     piles: dict[range, list[Pile]] = {}
     if n and m:
-        source.prepare()
+        source = source.for_search(None, radius)
         piles = _collect(source, radius, leave_out_own)
     else:
         source.check_cells()
 
     counts = np.zeros(n, np.int64)
     for rows, theirs in piles.items():
-        counts[rows.start : rows.stop] = sum(pile.counts for pile in theirs)
+        counts[collectors.positions(rows, source.query_order)] = sum(
+            np.bincount(pile.queries, minlength=len(rows)) for pile in theirs
+        )
     offsets = np.concatenate([[0], np.cumsum(counts)])
     distances, indices = np.empty(offsets[-1], source.dtype), np.empty(offsets[-1], np.int64)
 
     def deliver(rows: range) -> Iterator[float]:
-        place = slice(offsets[rows.start], offsets[rows.stop])
-        entries = collectors.gather(piles.pop(rows), counts[rows.start : rows.stop])
-        collectors.unpack(entries, distances[place], indices[place])
+        places = collectors.positions(rows, source.query_order)
+        collectors.unpack(collectors.gather(piles.pop(rows), counts[places]), offsets[places], distances, indices)
         yield 0
 
     schedule.run(list(piles), deliver, threads=schedule.threads_for(len(indices) * _SORT_SECONDS))
@@ -51,28 +53,41 @@ def _collect(source: TileSource, radius: float, leave_out_own: bool) -> dict[ran
     room = memory.available() // _BYTES_PER_HIT if n * m * _BYTES_PER_HIT > memory.ALWAYS_FITS else n * m
     if n * m > room and (expected := _estimate(source, radius)) > 1.5 * room:
         raise _too_many(f"about {expected:,.0f}", expected, radius)
-    tasks = blocks.tasks(source)
-    piles: dict[range, list[Pile]] = {block.rows: [] for block in tasks}
+    piles: dict[range, list[Pile]] = {}
     kept, capacity = 0, _FIRST_CAPACITY
 
-    def work(block: blocks.Block) -> Iterator[float]:
+    def collect(block: blocks.Block, strips: Iterable[range], search: Callable[..., None]) -> float:
+        """Search a block into a pile for each of the strips, and again with more room if one overflows."""
         nonlocal kept, capacity
-        for columns in blocks.steps(source, block):
-            pairs = len(block.rows) * len(columns)
-            while True:
-                pile = Pile(block.rows, leave_out_own, radius, min(capacity, pairs))
-                source.search(block.rows, columns, pile)
-                if kept + pile.found > room:
-                    raise _too_many(f"over {room:,}", room, radius)
-                if pile.found <= len(pile.entries):
-                    break
-                capacity = max(capacity, 2 * pile.found)
-            pile.shrink()
-            piles[block.rows].append(pile)
-            kept += pile.found
-            yield pairs
+        pairs = len(block.rows) * len(block.columns)
+        while True:
+            new = [Pile(rows, leave_out_own, radius, min(capacity, pairs)) for rows in strips]
+            search(*new)
+            found = sum(pile.found for pile in new)
+            if kept + found > room:
+                raise _too_many(f"over {room:,}", room, radius)
+            if all(pile.found <= len(pile.entries) for pile in new):
+                break
+            capacity = max(capacity, 2 * found)
+        kept += found
+        for pile in new:
+            if pile.found:
+                pile.shrink()
+                piles.setdefault(pile.rows, []).append(pile)
+        return pairs
 
-    schedule.run(tasks, work, n * m, blocks.threads(source))
+    def work(block: blocks.Block) -> Iterator[float]:
+        for columns in blocks.steps(source, block):
+            yield collect(blocks.Block(block.rows, columns), [block.rows], partial(source.search, block.rows, columns))
+
+    def work_mirrored(block: blocks.Block) -> Iterator[float]:
+        yield collect(block, block, partial(blocks.search_mirrored, source, block))
+
+    if blocks.is_mirrored(source):
+        triangle = blocks.Triangle(source)
+        schedule.run(triangle, work_mirrored, triangle.pairs, blocks.threads(source))
+    else:
+        schedule.run(blocks.tasks(source), work, n * m, blocks.threads(source))
     return piles
 
 

@@ -6,20 +6,26 @@ bar. Threads live for one call, so there is no pool for a fork to break.
 
 import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from contextvars import copy_context
+from typing import Protocol, TypeVar
 
 from howfar import config
 from howfar.codegen.tiles import ROW_MULTIPLE
 from howfar.engine.progress import Progress
 
-T = TypeVar("T")
+T = TypeVar("T", covariant=True)
 
 # Seconds of work below which starting a thread costs more than it saves.
 WORTH_A_THREAD = 3e-4
 STEP_SECONDS = 0.02
 # Enough that a thread which falls behind does not hold up the rest for long.
 TASKS_PER_THREAD = 6
+
+
+class Tasks(Protocol[T]):
+    def __len__(self) -> int: ...
+    def __iter__(self) -> Iterator[T]: ...
 
 
 def threads_for(seconds: float) -> int:
@@ -54,9 +60,9 @@ def scattering_stride(count: int) -> int:
     return stride
 
 
-def run(tasks: Sequence[T], work: Callable[[T], Iterator[float]], total: float = 0, threads: int | None = None) -> None:
+def run(tasks: Tasks[T], work: Callable[[T], Iterator[float]], total: float = 0, threads: int | None = None) -> None:
     """Run `work(task)` to its end for every task. After each step it yields how much of `total` the step did."""
-    numbers = iter(range(len(tasks)))
+    waiting = enumerate(tasks)
     failures: dict[int, BaseException] = {}
     done = [0.0] * max(min(threads or config.thread_count(), len(tasks)), 1)
     taking = threading.Lock()
@@ -64,11 +70,12 @@ def run(tasks: Sequence[T], work: Callable[[T], Iterator[float]], total: float =
     def serve(worker: int, after_step: Callable[[], None]) -> None:
         while not failures:
             with taking:
-                number = next(numbers, None)
-            if number is None:
+                taken = next(waiting, None)
+            if taken is None:
                 return
+            number, task = taken
             try:
-                for amount in work(tasks[number]):
+                for amount in work(task):
                     done[worker] += amount
                     after_step()
                     if failures:
@@ -76,7 +83,11 @@ def run(tasks: Sequence[T], work: Callable[[T], Iterator[float]], total: float =
             except Exception as error:
                 failures[number] = error
 
-    helpers = [threading.Thread(target=serve, args=(i, lambda: None), daemon=True) for i in range(1, len(done))]
+    # Each helper gets a copy of the context, and with it the caller's settings.
+    helpers = [
+        threading.Thread(target=copy_context().run, args=(serve, i, lambda: None), daemon=True)
+        for i in range(1, len(done))
+    ]
     progress = Progress(total)
     try:
         for helper in helpers:

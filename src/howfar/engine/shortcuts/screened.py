@@ -1,0 +1,161 @@
+"""Screening: rule pairs out by a cheap lower bound of their key, and compute only the survivors."""
+
+import threading
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from howfar.codegen import screens, search
+from howfar.codegen.tiles import ROW_MULTIPLE
+from howfar.engine import schedule
+from howfar.engine.collectors import Best, Collector, Integers, Pile
+from howfar.engine.panels import INSTRUCTIONS
+from howfar.engine.shortcuts.codes import Coder, product_in
+from howfar.engine.source import Floats, TileSource
+
+if TYPE_CHECKING:
+    from howfar.engine.dense import DenseSource
+
+# Narrower rows are as quick in floats, and the products of wider ones could overflow 32 bits.
+_NARROWEST, _WIDEST = 32, 65_536
+# Coding a reference costs about as much as comparing it with a fifth of this many queries.
+FEWEST_QUERIES = 384
+# A survivor is gathered from memory and computed alone, at the price of about this many pairs of a tile.
+SURVIVOR_COST = 200
+_SURVIVOR_CELLS = 1 << 16
+_MOST_GENEROUS = 3
+
+
+def _shortlist_length(k: int) -> int:
+    return 2 * k + 20
+
+
+def attempt(dense: "DenseSource", k: int | None, queries: int) -> TileSource | None:
+    """Return a screening source if the key is a product, and there is enough work to repay coding the references."""
+    panels = dense.panels
+    product = product_in(panels.program)
+    if product is None or not _NARROWEST <= product.width <= _WIDEST or not screens.can_screen(panels.compiled.target):
+        return None
+    if queries < FEWEST_QUERIES or _shortlist_length(k or 0) * SURVIVOR_COST * 2 > dense.shape[1]:
+        return None
+    kept = {} if dense.kept is None else dense.kept
+    if (ScreenedSource, panels) not in kept:
+        coder = Coder(panels, product, dense.references.values, dense.check)
+        kept[ScreenedSource, panels] = coder, coder.encode(dense.references.values, dense.check, are_queries=False)
+    return ScreenedSource(dense, *kept[ScreenedSource, panels])
+
+
+class ScreenedSource(TileSource):
+    """Falls back to the dense source once a block shows that too many pairs survive."""
+
+    def __init__(self, dense: "DenseSource", coder: Coder, codes: Floats) -> None:
+        super().__init__(dense.recipe, dense.queries, dense.references)
+        self._dense, self._coder, self._codes = dense, coder, codes
+        self.fallback = Fallback(dense)
+        self.most_rows, self._generosity = 128, 1.0
+        self.pair_seconds = coder.width * 3.5 / (16 * INSTRUCTIONS)
+        self.row_seconds = coder.width * 4 / 2e10  # codes are read at the speed of memory
+
+    def fill(self, rows: range, columns: range, out: Floats) -> bool:
+        return self._dense.fill(rows, columns, out)
+
+    def found_undefined(self, query: int, reference: int) -> None:
+        self._dense.found_undefined(query, reference)
+
+    def scan(self, rows: range, columns: range, collector: Collector) -> None:
+        if self.fallback.is_better() or not self._screen(rows, columns, collector):
+            self.fallback.scan(rows, columns, collector)
+
+    def _screen(self, rows: range, columns: range, collector: Collector) -> bool:
+        """Offer the survivors; or, if they are too many, offer nothing and return False."""
+        queries = self.queries.values[rows.start : rows.stop]
+        bounds, unsure = collector.bounds[: len(rows)], np.arange(len(rows))
+        found = []
+        if isinstance(collector, Best) and np.isnan(bounds).any():
+            wanted = collector.k + (self.queries is self.references)  # a row finds itself too
+            if len(columns) < 2 * _shortlist_length(wanted):
+                return False
+            bounds, unsure, pairs = self._shortlist(queries, columns, wanted)
+            found.append(pairs)
+        if len(unsure):
+            pile = Pile(range(len(unsure)), False, 0, len(rows) * len(columns) // SURVIVOR_COST + 64)
+            pile.bounds[: len(unsure)] = self._limits(bounds[unsure])
+            self._offer_lower_bounds(queries[unsure], columns, pile)
+            if pile.found > len(pile.entries):
+                return False
+            who, whom = unsure[pile.queries[: pile.found]], pile.entries[: pile.found, 0].copy()
+            found.append((who, whom, self._exact(queries, who, whom)))
+        for pairs in found:
+            collector.offer_pairs(*pairs)
+        self.fallback.screened += 1
+        return True
+
+    def _shortlist(
+        self, queries: NDArray[np.generic], columns: range, k: int
+    ) -> tuple[NDArray[np.float64], Integers, tuple[Integers, Integers, NDArray[np.float64]]]:
+        """Compute the references with the lowest bounds, which for most queries is certain to find the k nearest.
+
+        Return each query's k-th distance so far, the queries for which that is not certain, and the others' pairs.
+        """
+        count = len(queries)
+        length = min(int(_shortlist_length(k) * self._generosity), len(columns))
+        best = Best(range(count), False, length, len(columns))
+        self._offer_lower_bounds(queries, columns, best)
+        lower, indices = best.decoded()
+        distances = np.full(lower.shape, np.inf)
+        # The k most promising give a bound, and that says which of the others need computing.
+        first = np.broadcast_to(np.arange(lower.shape[1]) < k, lower.shape)
+        distances[first] = self._exact(queries, first.nonzero()[0], indices[first])
+        second = ~first & (lower <= self._limits(distances[:, :k].max(axis=1))[:, None])
+        distances[second] = self._exact(queries, second.nonzero()[0], indices[second])
+        bounds = np.partition(distances, k - 1)[:, k - 1]
+        is_sure = lower[:, -1] > self._limits(bounds)
+        if not is_sure.all():  # a second pass reads all the codes again, however few queries it is for
+            self._generosity = min(self._generosity * 1.25, _MOST_GENEROUS)
+        settled = (first | second) & is_sure[:, None]
+        return bounds, np.flatnonzero(~is_sure), (settled.nonzero()[0].copy(), indices[settled], distances[settled])
+
+    def _limits(self, bounds: NDArray[np.float64]) -> NDArray[np.float32]:
+        """Return the largest lower bound that a pair within each bound can have."""
+        limits = self._dense.panels.limits(bounds) / (2 if self._coder.product.squares else 1)
+        with np.errstate(over="ignore"):
+            return np.nextafter(np.where(np.isnan(limits), np.inf, limits).astype(np.float32), np.float32(np.inf))
+
+    def _offer_lower_bounds(self, queries: NDArray[np.generic], columns: range, collector: Collector) -> None:
+        coder, cpu = self._coder, self._dense.panels.compiled.target
+        # The smallest blocks scatter sorted rows best. Few queries wait on memory, which likes longer runs.
+        block = search.LARGEST_BLOCK if len(queries) < ROW_MULTIPLE else ROW_MULTIPLE
+        screens.screen_kernel(cpu, 1 if len(queries) < 3 else cpu.tile_rows)(
+            *(coder.encode(queries, self._dense.check, are_queries=True), len(queries)),
+            *(self._codes, columns.start, len(columns), coder.width),
+            *(collector.fields, block, schedule.scattering_stride(-(-len(columns) // block))),
+        )
+
+    def _exact(self, queries: NDArray[np.generic], who: Integers, whom: Integers) -> NDArray[np.float64]:
+        distances, step = np.empty(len(who)), max(_SURVIVOR_CELLS // queries.shape[1], 16)
+        for start in range(0, len(who), step):
+            part = slice(start, start + step)
+            x, y = queries[who[part]], self.references.values[whom[part]]
+            distances[part] = self._dense.panels.paired(x, y, self._dense.check)
+        return distances
+
+
+class Fallback:
+    """The dense source, prepared only if it comes to be needed."""
+
+    def __init__(self, dense: "DenseSource") -> None:
+        self._dense, self._preparing = dense, threading.Lock()
+        self.screened = self._used = 0
+
+    def is_better(self) -> bool:
+        """Return whether the screen fails so often that trying it is a waste."""
+        return self._used > self.screened + 1
+
+    def scan(self, rows: range, columns: range, collector: Collector) -> None:
+        with self._preparing:
+            if not self._used:
+                self._dense.prepare()
+            self._used += 1
+        for part in schedule.cut(columns, self._dense.most_columns):
+            self._dense.scan(rows, part, collector)
