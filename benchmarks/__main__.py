@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 # Each module has `groups()`, which yields harness.Group.
-SUITES = ("matrices", "search", "small", "processes")
+SUITES = ("matrices", "search", "small", "processes", "families", "kinds", "tables")
 
 
 def choose_best_blas_kernel() -> None:

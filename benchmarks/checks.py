@@ -32,3 +32,12 @@ def search_check(X, Y, metric):
         close(result.distances[rows], np.take_along_axis(true, result.indices[rows], axis=1))
 
     return check
+
+
+def radius_check(X, radius):
+    def check(result):
+        for row, true in zip(sample(X), true_rows(X[sample(X)], X, "euclidean"), strict=True):
+            found = result.indices[result.offsets[row] : result.offsets[row + 1]]
+            assert {*found, row} == set(np.flatnonzero(true <= radius))
+
+    return check
