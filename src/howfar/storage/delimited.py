@@ -1,0 +1,140 @@
+"""Text tables: CSV and its relatives, and columns lined up with spaces.
+
+Every cell is read as text, so that nothing is lost before its column has been judged. Polars reads a file whose every
+line is a full row. Any other goes through the csv module, which can say which line is wrong.
+"""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import polars as pl
+
+from howfar.errors import InputError
+from howfar.storage.cells import looks_numeric
+from howfar.storage.layout import HEAD, Layout, RawTable, Record, find_layout, from_records, unique_names
+
+# When two fit equally well, the earlier wins: commas and bars also occur inside cells.
+_SEPARATORS = "\t;,|"
+_SPACES = " "
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*$', re.IGNORECASE)
+_LONGEST_CELL = 1 << 30
+
+
+def read_delimited(
+    data: bytes, name: str, *, header: bool | None, separator: str | None, encoding: str | None
+) -> RawTable:
+    data = _as_utf8(data, name, encoding)
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    top = list(itertools.islice(_lines(data), HEAD))
+    separator = {"tab": "\t", "\\t": "\t", "space": _SPACES}.get(separator or "", separator) or _find_separator(top)
+    if len(separator.encode()) != 1:
+        raise InputError(f"separator={separator!r} is not one character. Give one, such as ';', or 'tab' or 'space'.")
+    head = list(itertools.islice(_records(data, separator, name), HEAD))
+    layout = _with_row_names(find_layout(head, name, header), head, separator)
+    # Polars does not know that a quote may follow a space.
+    is_plain = separator != _SPACES and not any(f'{separator} "' in line or "\r" in line[-1] for line in top)
+    if is_plain and layout.start < len(head) and (table := _read_regular(data, name, layout, head, separator)):
+        return table
+    return from_records(_records(data, separator, name), name, layout, separator)
+
+
+def _as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
+    if encoding is None and data.isascii() and b"\0" not in data[:4]:
+        return data
+    import chardet
+
+    found = encoding or chardet.detect(data, max_bytes=len(data), prefer_superset=True)["encoding"]
+    if found is None:
+        raise InputError(f"{name} is not a table that howfar can read. Save it as CSV, Excel, Parquet or JSON Lines.")
+    try:
+        return data.decode(found).removeprefix("\N{BYTE ORDER MARK}").encode()
+    except (LookupError, UnicodeError) as error:
+        raise InputError(f"Cannot read {name} as {found} text ({error}). Name its encoding, with encoding=.") from None
+
+
+def _lines(data: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
+
+
+def _find_separator(top: list[str]) -> str:
+    """Return the separator that cuts the most lines into the same number of cells."""
+    if top and (hint := _EXCEL_HINT.match(top[0])):
+        return hint[1]
+    lines = [line.strip(" \r\n") for line in top if line.strip()]
+
+    def fit(separator: str) -> int:
+        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        # Words with spaces between them are one column of names.
+        if separator == _SPACES and not any(looks_numeric(cell) for row in rows[-1:] for cell in row):
+            return 0
+        # The second count settles a file with ragged rows.
+        cut = Counter(len(row) for row in rows if len(row) > 1)
+        return max(cut.values(), default=0) + cut.total()
+
+    best = max(_SEPARATORS, key=fit)
+    if fit(best) >= len(lines):
+        return best
+    has_header_of_one_word = len(lines) > 1 and len(lines[0].split()) == 1
+    if fit(_SPACES) > 1.5 * len(lines) and not has_header_of_one_word:
+        return _SPACES
+    return best if fit(best) else ","
+
+
+def _records(data: bytes, separator: str, name: str) -> Iterator[Record]:
+    lines = _lines(data)
+    if separator == _SPACES:
+        lines = ("" if line.startswith("#") else line.strip().replace("\t", " ") for line in lines)
+    elif b'" ' in data:
+        padding = re.compile(rf'" +(?={re.escape(separator)}|\r?$)')
+        lines = (padding.sub('"', line) for line in lines)
+    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), 1
+    try:
+        for cells in reader:
+            yield line, [] if line == 1 and _EXCEL_HINT.match(separator.join(cells)) else cells
+            line = reader.line_num + 1
+    except csv.Error:
+        raise InputError(
+            f"Line {line} of {name} opens a quote that does not close at the end of its cell. Close it, and write a "
+            'quote inside a cell as "".'
+        ) from None
+
+
+def _with_row_names(layout: Layout, head: list[Record], separator: str) -> Layout:
+    """R leaves the column of row names out of the header, which is then one cell short."""
+    rows = [cells for _, cells in head[layout.start :] if cells]
+    is_short = len(rows) > 1 and all(len(cells) == len(layout.names) + 1 and cells[-1] for cells in rows)
+    if is_short and layout.has_header and separator in "\t ":
+        return layout._replace(names=unique_names(["", *layout.names]))
+    return layout
+
+
+def _read_regular(data: bytes, name: str, layout: Layout, head: list[Record], separator: str) -> RawTable | None:
+    """Return the table if every line from its start is exactly one full row."""
+    first_line, start, stop = head[layout.start][0], 0, len(data)
+    for _ in range(first_line - 1):
+        start = data.find(b"\n", start) + 1
+    while data[stop - 1] in b"\r\n":
+        stop -= 1
+    rows = data.count(b"\n", start, stop) + 1
+    schema = dict.fromkeys(layout.names, pl.String)
+    try:
+        frame = pl.read_csv(data, has_header=False, separator=separator, skip_lines=first_line - 1, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+    if len(frame) != rows + max(data.count(b"\n", stop) - 1, 0):
+        return None
+    frame = frame.head(rows)
+    # Polars refuses a long row but pads a short one, which then ends in a gap.
+    last = frame[:, -1].str.strip_chars().fill_null("") == ""
+    if last.any():
+        spare = data.count(separator.encode(), start, stop) - rows * (len(schema) - 1)
+        if spare and data.find(b'"', start) >= 0:
+            spare -= sum(int(cells.str.count_matches(separator, literal=True).sum()) for cells in frame)
+        is_empty = pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
+        if spare or frame.filter(last).select(is_empty.any()).item():
+            return None
+    return RawTable(frame, name, range(first_line, first_line + rows), separator, layout.has_header, layout.notes)

@@ -1,0 +1,161 @@
+"""Find the table in a grid of cells: under any titles, with or without a header, between empty rows."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+import polars as pl
+
+from howfar.errors import InputError
+from howfar.storage.cells import is_gap, looks_numeric
+
+# A line's number, from 1, and its cells.
+Record: TypeAlias = tuple[int, list[str]]
+
+HEAD = 100
+_MOST_TITLE_ROWS = 40
+_ROWS_AT_ONCE = 20_000
+_UNIT = re.compile(r"[(\[].*[)\]]|units?", re.IGNORECASE)
+
+
+@dataclass
+class RawTable:
+    """Cells as they were given, and what is known about how they were written."""
+
+    frame: pl.DataFrame
+    name: str
+    # The line that each row was on, if the rows were lines of a file that people edit.
+    lines: Sequence[int] | None = None
+    separator: str | None = None
+    has_header: bool = True
+    notes: list[str] = field(default_factory=list)
+
+    def where(self, row: int) -> str:
+        return f"row {row} of {self.name}" if self.lines is None else f"line {self.lines[row]} of {self.name}"
+
+
+class Layout(NamedTuple):
+    """`start` is the position of the first record of data."""
+
+    names: list[str]
+    start: int
+    has_header: bool
+    notes: list[str]
+
+
+def unique_names(given: Iterable[object]) -> list[str]:
+    """Return a name for every column, spelling blank and repeated ones as pandas does."""
+    names: dict[str, None] = {}
+    for position, cell in enumerate(given):
+        name = stem = " ".join(str(cell).split()) or f"Unnamed: {position}"
+        repeats = itertools.count(1)
+        while name in names:
+            name = f"{stem}.{next(repeats)}"
+        names[name] = None
+    return list(names)
+
+
+def find_layout(head: list[Record], name: str, header: bool | None) -> Layout:
+    """Return where the table starts among a file's first records, and what its columns are called."""
+    rows = {at: [cell.strip() for cell in cells] for at, (_, cells) in enumerate(head) if any(map(str.strip, cells))}
+    if not rows:
+        raise InputError(f"{name} is empty. Check the export that made it.")
+    body = list(rows.values())[len(rows) // 2 :]
+    numeric = [at for at in range(max(map(len, body))) if _mostly_numbers(row[at] for row in body if at < len(row))]
+    first = _first_row(rows, numeric)
+    cells, start, notes = rows[first], first + 1, []
+    if titles := [head[at][0] for at in rows if at < first]:
+        span = f"line {titles[0]}" if len(titles) == 1 else f"lines {titles[0]} to {titles[-1]}"
+        notes.append(f"Skipped the title above the table ({span}).")
+    if header is False or (header is None and _is_data(cells, numeric, body)):
+        if header is None:
+            notes.append("The first row looks like data, so columns are numbered from 0. If not, pass header=True.")
+        return Layout([str(position) for position in range(len(cells))], first, False, notes)
+    if start in rows and _is_units(rows[start], numeric):
+        notes.append(f"Skipped the row of units below the header (line {head[start][0]}).")
+        start += 1
+    return Layout(unique_names(cells), start, True, notes)
+
+
+def _mostly_numbers(cells: Iterable[str]) -> bool:
+    verdicts = Counter(looks_numeric(cell) for cell in cells if not is_gap(cell))
+    return verdicts[True] > verdicts[False]
+
+
+def _at(row: list[str], positions: list[int]) -> list[str]:
+    return [row[at] if at < len(row) else "" for at in positions]
+
+
+def _first_row(rows: dict[int, list[str]], numeric: list[int]) -> int:
+    """Return the position of the header, or of the first row of data if there is none."""
+    # The first cell does not count: a title has only that one, and a header often lacks it.
+    filled = {at: sum(map(bool, row[1:])) for at, row in rows.items()}
+    usual = sorted(filled.values())[len(filled) * 3 // 4]
+    wide = [at for at in rows if filled[at] > usual / 2 or not usual][:_MOST_TITLE_ROWS]
+    if not (numeric and usual):
+        return wide[0]
+    # Export details and group names can be wide too. Of the rows of words before the numbers start, the header is
+    # the one with the most different cells.
+    has_numbers = {at: any(map(looks_numeric, _at(rows[at], numeric))) for at in wide}
+    worded = list(itertools.takewhile(lambda at: not has_numbers[at], wide))
+    for at in wide[1:]:
+        is_under_details = at - 1 not in rows and (not worded or len(rows[at]) == 2) and at < 10
+        if is_under_details and not has_numbers[at] and not any(map(is_gap, _at(rows[at], numeric))):
+            return at
+    return max(
+        worded, key=lambda at: len({cell for cell in rows[at] if not is_gap(cell)} - {rows[at][0]}), default=wide[0]
+    )
+
+
+def _is_data(cells: list[str], numeric: list[int], body: list[list[str]]) -> bool:
+    """Return whether a first row is values. Some headers are numbers too: years, or 0, 1, 2."""
+    numbers = [cell for cell in _at(cells, numeric) if not is_gap(cell)]
+    if not numbers or not all(map(looks_numeric, numbers)) or cells[0].casefold() in ("", "id", "name"):
+        return False
+    if not all(cell.isdecimal() for cell in numbers):
+        return True
+    whole = [int(cell) for cell in numbers]
+    below = [cell for row in body for cell in _at(row, numeric)]
+    are_years = whole == sorted(set(whole)) and all(map(_is_year, numbers)) and not all(map(_is_year, below))
+    counts_up = len(whole) > 1 and whole[0] in (0, 1) and whole == list(range(whole[0], whole[0] + len(whole)))
+    return not (are_years or (counts_up and (len(whole) > 5 or not all(cell.isdecimal() for cell in below))))
+
+
+def _is_year(cell: str) -> bool:
+    return len(cell) == 4 and "1800" <= cell <= "2100"
+
+
+def _is_units(cells: list[str], numeric: list[int]) -> bool:
+    units = [cell for cell in _at(cells, numeric) if not is_gap(cell)]
+    others = [cell for at, cell in enumerate(cells) if at not in numeric and not is_gap(cell)]
+    return len(units) > 1 and not any(map(looks_numeric, units)) and all(map(_UNIT.fullmatch, others))
+
+
+def from_records(records: Iterator[Record], name: str, layout: Layout, separator: str | None = None) -> RawTable:
+    """Return the table in all of a file's records. A row with too many or too few cells is an error."""
+    width, lines, batches = len(layout.names), [], []
+    # A separator at the end of the header makes a column that rows need not have.
+    needed = width - (layout.names[-1] == f"Unnamed: {width - 1}")
+    rows = (record for record in itertools.islice(records, layout.start, None) if any(map(str.strip, record[1])))
+    while batch := list(itertools.islice(rows, _ROWS_AT_ONCE)):
+        for line, cells in batch:
+            if len(cells) < needed or (len(cells) > width and any(map(str.strip, cells[width:]))):
+                raise _ragged(name, line, cells, width, separator)
+            lines.append(line)
+            cells += [""] * (width - len(cells))
+        columns = zip(*(cells for _, cells in batch), strict=False)
+        batches.append(pl.DataFrame([pl.Series(*pair, pl.String) for pair in zip(layout.names, columns, strict=False)]))
+    frame = pl.concat(batches) if batches else pl.DataFrame(schema=dict.fromkeys(layout.names, pl.String))
+    return RawTable(frame, name, lines, separator, layout.has_header, layout.notes)
+
+
+def _ragged(name: str, line: int, cells: list[str], width: int, separator: str | None) -> InputError:
+    advice = f"Put quotes around any cell that contains {separator!r}" if len(cells) > width else "Complete the line"
+    shown = (separator or " ").join(cells)
+    return InputError(
+        f"Line {line} of {name} has {len(cells)} cell{'s' * (len(cells) != 1)}, and the table has {width} "
+        f"column{'s' * (width != 1)}: {shown[:60] + '...' * (len(shown) > 60)!r}. {advice}, or remove it."
+    )

@@ -1,0 +1,83 @@
+"""Read a table from a file or standard input. Its first bytes say what it is, whatever it is called."""
+
+import gzip
+import io
+import re
+import sys
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from howfar.errors import InputError, suggest
+from howfar.storage.atomic import PathLike
+from howfar.storage.delimited import read_delimited
+from howfar.storage.layout import RawTable
+from howfar.storage.saved import is_saved
+
+STANDARD_INPUT = "-"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"')
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """How a file is laid out. None means that it is worked out from the file."""
+
+    sheet: str | int | None = None
+    header: bool | None = None
+    separator: str | None = None
+    encoding: str | None = None
+
+
+def read_file(path: PathLike, options: FileOptions) -> RawTable | NDArray[Any]:
+    """Return a file's cells, or the array in a .npy file."""
+    if is_saved(path):
+        raise InputError(f"{path} was saved by howfar, and is not a table. Open it with howfar.Space.load.")
+    name = "standard input" if path == STANDARD_INPUT else str(path)
+    try:
+        data = sys.stdin.buffer.read() if path == STANDARD_INPUT else Path(path).expanduser().read_bytes()
+        data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+    except FileNotFoundError:
+        nearby = [file.name for file in Path(path).parent.glob(f"*{Path(path).suffix}")]
+        hint = suggest(Path(path).name, nearby, most=5) if nearby else "Check the name and the folder."
+        raise InputError(f"There is no file {name}. {hint}") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise _damaged(name, error) from None
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}. Give a file that you may read.") from None
+
+    if data.startswith(_WORKBOOKS):
+        from howfar.storage.workbook import read_workbook
+
+        return read_workbook(data, name, sheet=options.sheet, header=options.header)
+    if options.sheet is not None:
+        raise InputError(f"{name} is not a workbook, so it has no sheet {options.sheet!r}. Leave sheet= out.")
+    try:
+        if data.startswith(np.lib.format.MAGIC_PREFIX):
+            return np.asarray(np.load(io.BytesIO(data), allow_pickle=False))
+        if (frame := _read_typed(data)) is not None:
+            return RawTable(frame, name)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError, EOFError) as error:
+        raise _damaged(name, error) from None
+    return read_delimited(data, name, header=options.header, separator=options.separator, encoding=options.encoding)
+
+
+def _read_typed(data: bytes) -> pl.DataFrame | None:
+    if data.startswith(b"PAR1") and b"\0" in data:
+        return pl.read_parquet(io.BytesIO(data))
+    if data.startswith(b"ARROW1\0"):
+        return pl.read_ipc(io.BytesIO(data))
+    if start := _JSON.match(data):
+        read = pl.read_json if start[1] else pl.read_ndjson
+        return read(io.BytesIO(data.removeprefix(b"\xef\xbb\xbf")), infer_schema_length=None)
+    return None
+
+
+def _damaged(name: str, error: BaseException) -> InputError:
+    cause = str(error).partition("\n")[0]
+    return InputError(f"Cannot read {name} ({cause}). If it is damaged or was cut short, export it again.")
