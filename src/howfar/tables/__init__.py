@@ -1,0 +1,6 @@
+"""From a table as people keep it to distances between its rows.
+
+A table is read and judged once, into a `Table` of parsed columns (sources, judge, ids, loading). Fitting then learns
+statistics from its rows (features, preparation) and makes a `View`: the array that the engine sees, and the metric on
+it (parts, vectors, raw). A `Space` is a table with a view, so refitting one never touches the file again.
+"""

@@ -1,0 +1,178 @@
+"""The things that each get one vote in a distance, with what they have learned from the training rows."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from howfar.engine.memory import check_fits
+from howfar.tables.column import DAY, TRUTH, Column, Flags, Floats, level_key
+from howfar.tables.places import angle, check_degrees, unit_vectors
+from howfar.tables.scaling import Scale, fit_scale
+from howfar.tables.table import Table
+
+# What a gap against a value adds to a part, and what each of two one-hot cells does.
+HALF = 0.5
+
+
+class Encoded(NamedTuple):
+    """`values` is rows x the feature's width, with every gap filled."""
+
+    values: Floats
+    gaps: Flags
+
+
+class Feature(ABC):
+    width = 1
+    # A difference is divided by this to make a part.
+    spread = 1.0
+    # Whether a gap is given a value. If not, it is a level of its own, or an empty set.
+    fills_gaps = False
+
+    def __init__(self, columns: list[Column], weight: float) -> None:
+        self.columns = [column.name for column in columns]
+        self.name, self.weight = ", ".join(self.columns), weight
+        self.has_gaps = any(column.gaps().any() for column in columns)
+
+    @abstractmethod
+    def encode(self, table: Table) -> Encoded: ...
+
+    @abstractmethod
+    def vector(self, encoded: Encoded) -> Floats:
+        """Return the columns that `Space.transform` has for this feature."""
+
+    @abstractmethod
+    def vector_names(self) -> list[str]: ...
+
+
+class Quantity(Feature):
+    """A number, a date or an ordinal."""
+
+    fills_gaps = True
+
+    def __init__(self, column: Column, weight: float, scale: str, missing: str) -> None:
+        super().__init__([column], weight)
+        values = column.numbers()
+        self._present = values[~np.isnan(values)] if self.has_gaps else values
+        self._average = np.mean if missing == "mean" else np.median
+        # Logs and unit rows mean nothing for a date or a rank.
+        own_scale = "standard" if scale in ("log", "unit") and column.kind != "number" else scale
+        self.is_in_unit_row = own_scale == "unit"
+        is_unscaled_date = scale == "none" and column.kind == "date"
+        self.scale = Scale(spread=DAY) if is_unscaled_date else fit_scale(own_scale, self._present)
+        self.spread = self.scale.spread
+
+    @cached_property
+    def fill(self) -> float:
+        return float(self._average(self._present))
+
+    def encode(self, table: Table, fills: Floats | None = None) -> Encoded:
+        """`fills` has a value for each gap, in place of the training average."""
+        values = table.columns[self.name].numbers()
+        gaps = np.isnan(values)
+        if gaps.any():
+            values = values.copy()
+            values[gaps] = self.fill if fills is None else fills
+        return Encoded(self.scale.reshape(values)[:, None], gaps)
+
+    def vector(self, encoded: Encoded) -> Floats:
+        return (encoded.values - self.scale.centre) / self.spread
+
+    def vector_names(self) -> list[str]:
+        return [self.name]
+
+
+class Levels(Feature):
+    """A category or a flag, as one code for each row. A level that training did not see has the code -1."""
+
+    def __init__(self, column: Column, weight: float) -> None:
+        super().__init__([column], weight)
+        self.levels = column.levels()
+        if TRUTH.keys() >= set(self.levels) and len({TRUTH[level] for level in self.levels}) == 2:
+            self.levels, self._codes = ["no", "yes"], dict(TRUTH)
+        else:
+            self._codes = {level: code for code, level in enumerate(self.levels)}
+            # A spreadsheet may have taken the zeros off a new row's postcode.
+            self._codes = {key.lstrip("0"): code for key, code in self._codes.items() if key.isdecimal()} | self._codes
+        self._codes[""] = len(self.levels)
+
+    def encode(self, table: Table) -> Encoded:
+        column = table.columns[self.name]
+        assert column.labels is not None
+        codes = column.through([self._codes.get(key, -1) for key in column.labels.keys])
+        return Encoded(codes[:, None], codes == len(self.levels))
+
+    def vector(self, encoded: Encoded) -> Floats:
+        return np.where(encoded.values == np.arange(len(self.levels) + self.has_gaps), HALF, 0.0)
+
+    def vector_names(self) -> list[str]:
+        return [f"{self.name}={level}" for level in self.levels] + [f"{self.name} is missing"] * self.has_gaps
+
+
+class Place(Feature):
+    """A latitude and a longitude, as a point on the unit sphere."""
+
+    width, fills_gaps = 3, True
+
+    def __init__(self, latitude: Column, longitude: Column, weight: float, by_range: bool) -> None:
+        super().__init__([latitude, longitude], weight)
+        points = unit_vectors(latitude.values, longitude.values)
+        points = points[~np.isnan(points[:, 0])]
+        self._centre, self._fill = (_on_sphere(each(points, axis=0), points[0]) for each in (np.mean, np.median))
+        angles = angle(points.T, self._centre[:, None])
+        self.spread = float(min(2 * angles.max(), np.pi) if by_range else np.sqrt(np.mean(angles**2))) or 1.0
+
+    def encode(self, table: Table) -> Encoded:
+        latitude, longitude = (table.columns[name] for name in self.columns)
+        check_degrees(latitude, longitude)
+        points = unit_vectors(latitude.values, longitude.values)
+        gaps = np.isnan(points[:, 0])
+        points[gaps] = self._fill
+        return Encoded(points, gaps)
+
+    def vector(self, encoded: Encoded) -> Floats:
+        return (encoded.values - self._centre) / self.spread
+
+    def vector_names(self) -> list[str]:
+        return [f"{self.name}: {axis}" for axis in "xyz"]
+
+
+def _on_sphere(point: Floats, otherwise: Floats) -> Floats:
+    length = np.linalg.norm(point)
+    return point / length if length > 1e-12 else otherwise
+
+
+class Items(Feature):
+    """A set, as a 0 or 1 for each training item, and a last count of the items that training did not see."""
+
+    def __init__(self, column: Column, weight: float) -> None:
+        super().__init__([column], weight)
+        sets = _sets(column)
+        items = sorted(set().union(*(sets[code] for code in np.unique(column.values))))
+        self._positions = {item: position for position, item in enumerate(items)}
+        self.width = len(items) + 1
+        ways_out = "Keep only its common items, or leave it out with ignore=."
+        check_fits(
+            len(column.values) * self.width * 24, f"The set column {self.name!r}, with {len(items):,} items,", ways_out
+        )
+
+    def encode(self, table: Table) -> Encoded:
+        column = table.columns[self.name]
+        codes, rows = np.unique(column.values, return_inverse=True)
+        sets, marks = _sets(column), np.zeros((len(codes), self.width))
+        for row, code in enumerate(codes):
+            for item in sets[code]:
+                marks[row, self._positions.get(item, -1)] += 1
+        return Encoded(marks[rows], column.gaps())
+
+    def vector(self, encoded: Encoded) -> Floats:
+        return encoded.values[:, :-1] * HALF / np.maximum(encoded.values.sum(axis=1, keepdims=True), 1)  # type: ignore[no-any-return]
+
+    def vector_names(self) -> list[str]:
+        return [f"{self.name} has {item}" for item in self._positions]
+
+
+def _sets(column: Column) -> list[set[str]]:
+    assert column.labels is not None
+    return [set(map(level_key, text.split(column.spelling.separator))) - {""} for text in column.labels.texts]

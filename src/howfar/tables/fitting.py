@@ -1,0 +1,134 @@
+"""Fit a table for one metric, scaling and treatment of gaps."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from howfar.engine.recipe import Recipe, make_recipe
+from howfar.errors import InputError, InputTypeError, check_choice
+from howfar.metrics.parameters import positive
+from howfar.metrics.registry import Metric
+from howfar.tables.filling import NearestFill
+from howfar.tables.gower import GOWER, find_for_table
+from howfar.tables.parts import Combination, PartsView
+from howfar.tables.preparation import MISSING, Preparation, candidates, fit_features, read_weights, refuse_gaps
+from howfar.tables.raw import PlaceView, RawView, TextView, can_take
+from howfar.tables.scaling import SCALES
+from howfar.tables.table import Table
+from howfar.tables.vectors import VectorView
+from howfar.tables.view import View
+
+_POWERS = {"manhattan": 1, "euclidean": 2, "sqeuclidean": 2, "chebyshev": math.inf, "minkowski": 2, "gower": 1}
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What a user says about the distance. See `Space` for each."""
+
+    metric: Any = "manhattan"
+    scale: str = "standard"
+    missing: str = "median"
+    weights: Any = None
+    params: Mapping[str, Any] = field(default_factory=dict)
+
+    def recipe(self) -> Recipe:
+        """Check the choices that need no table, and return the metric with its parameters."""
+        check_choice("scale", self.scale, SCALES)
+        check_choice("missing", self.missing, MISSING)
+        metric, in_name = find_for_table(self.metric)
+        return (
+            make_recipe(GOWER, in_name | dict(self.params))
+            if metric is GOWER
+            else make_recipe(self.metric, self.params)
+        )
+
+    def undefined(self, otherwise: str) -> str:
+        return str({**find_for_table(self.metric)[1], **self.params}.get("undefined", otherwise))
+
+
+class Fit(NamedTuple):
+    view: View
+    # Why each column that could have been used is not.
+    left_out: dict[str, str]
+
+
+def fit(table: Table, choices: Choices) -> Fit:
+    recipe = choices.recipe()
+    metric, params = recipe.metric, dict(recipe.params)
+    weights = read_weights(choices.weights, table)
+    missing = "skip" if recipe.skips_gaps else choices.missing
+    if metric.takes == "text":
+        return _of_one_vote(TextView(table, metric, params), table)
+    if metric.family == "Geospatial":
+        return _of_one_vote(PlaceView(table, metric, params), table)
+
+    is_raw = metric.wants_raw_columns or metric.takes != "numbers"
+    scale = "none" if is_raw else "minmax" if metric is GOWER else choices.scale
+    # Gower's textbook skips gaps, and a series with gaps is a shorter one.
+    if missing == "median" and (metric is GOWER or metric.takes == "series"):
+        missing = "skip"
+    preparation, left_out = _prepare(table, metric, weights, scale, missing, is_raw)
+    if metric.is_builtin and metric.name in _POWERS:
+        if "w" in params:
+            raise InputTypeError("A table's columns are weighted by name. Pass weights= in place of w.")
+        p = positive("p", params.get("p", _POWERS[metric.name]))
+        undefined = choices.undefined("unrelated" if metric is GOWER else "error")
+        combination = Combination(metric, p, undefined, scale == "none" and _has_extreme_units(table))
+        return Fit(PartsView(preparation, combination), left_out)
+
+    params["undefined"] = (
+        recipe.undefined if is_raw else choices.undefined("unrelated" if _has_unrelated(recipe) else "error")
+    )
+    if missing == "skip":
+        params["missing"] = "skip"
+    if "covariance" in (metric.parameters or ()) and not {"covariance", "VI"} & params.keys():
+        params["covariance"] = "shrunk"  # one-hot columns add up to a constant, so the plain one is singular
+    return Fit((RawView if is_raw else VectorView)(preparation, metric, params), left_out)
+
+
+def _has_unrelated(recipe: Recipe) -> bool:
+    return recipe.metric.is_builtin or math.isfinite(recipe.unrelated)
+
+
+def _of_one_vote(view: View, table: Table) -> Fit:
+    reason = f"{view.metric.name} compares only {', '.join(view.headings)}"
+    return Fit(view, {each.name: reason for each in candidates(table) if each.name not in view.headings})
+
+
+def _prepare(
+    table: Table, metric: Metric, weights: dict[str, float], scale: str, missing: str, is_raw: bool
+) -> tuple[Preparation, dict[str, str]]:
+    features, left_out = fit_features(table, weights, scale, missing, keep_constants=is_raw)
+    for feature in list(features):
+        kind = table.columns[feature.columns[0]].kind
+        if is_raw and not can_take(metric, feature, kind):
+            left_out |= dict.fromkeys(feature.columns, f"a {kind}, which {metric.name} cannot compare")
+            features.remove(feature)
+        elif missing == "error":
+            refuse_gaps(feature.name, feature.encode(table).gaps, table)
+    if not features:
+        raise _nothing_to_compare(table, left_out)
+    preparation = Preparation(features, missing)
+    if missing == "knn":
+        standard = Preparation(fit_features(table, weights, "standard", "median")[0], "median")
+        preparation = replace(preparation, filler=NearestFill(table, standard))
+    return preparation, left_out
+
+
+def _nothing_to_compare(table: Table, left_out: dict[str, str]) -> InputError:
+    if len(table) == 1:
+        return InputError(f"There is only one row in {table.name}, so no column varies. Give two rows or more.")
+    roles = {table.id_name: "the id", table.target_name: "the target"}
+    why = [f"{name!r} ({roles.get(name) or left_out.get(name, each.reason)})" for name, each in table.columns.items()]
+    return InputError(
+        f"No column of {table.name} is left to compare: {', '.join(why[:6])}{', ...' * (len(why) > 6)}. Say what a "
+        "column is with kinds=, or for names use a metric on text, such as metric='levenshtein'."
+    )
+
+
+def _has_extreme_units(table: Table) -> bool:
+    sizes = (np.fmax.reduce(np.abs(each.values)) for each in candidates(table) if each.labels is None)
+    return any(size > 1e30 or 0 < size < 1e-20 for size in sizes)

@@ -1,0 +1,177 @@
+"""Which column names the rows, and which row a name means."""
+
+import numbers
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from howfar.errors import InputError, suggest
+from howfar.tables import names
+from howfar.tables.column import Positions
+from howfar.tables.dates import may_be_dates
+from howfar.tables.judge import ENOUGH_ROWS, has_leading_zeros, is_whole, words_per_cell
+from howfar.tables.numerals import are_amounts, probe
+from howfar.tables.sampling import Sample
+
+# Fewer different texts than this in a first column may be a coincidence.
+_ENOUGH_NAMES = 5
+_LONGEST_NAME_WORDS = 6
+_ACCOUNT_DIGITS = 8
+_MOST_TO_SUGGEST_FROM = 20_000
+
+
+def as_ids(cells: pl.Series) -> pl.Series:
+    """Return ids as they were written, with null for a blank. They are integers if that changes none of them."""
+    if cells.dtype.is_integer():
+        return cells
+    if cells.dtype.is_float() and is_whole(cells.to_numpy()) and (cells.abs() < 2**53).all():
+        return cells.cast(pl.Int64)
+    text = cells.cast(pl.String).str.strip_chars()
+    whole = text.cast(pl.Int64, strict=False)
+    if not whole.has_nulls() and whole.cast(pl.String).equals(text):
+        return whole
+    return text.replace("", None) if (text == "").any() else text
+
+
+def guess_id(frame: pl.DataFrame, candidates: list[str], by_name_only: bool) -> tuple[str, str] | None:
+    """Return the column that names the rows, and why. Its values must all differ."""
+    tests = [(_is_named_id, "named like an id"), (_is_row_number, "a row number or label")]
+    if not by_name_only:
+        tests += [
+            (_is_named_label, "named like a label"),
+            (lambda cells: cells.name == frame.columns[0] and _is_first_label(cells), "the first column"),
+            (_is_token, "codes"),
+        ]
+    for test, reason in tests:
+        for name in candidates:
+            cells = frame[name]
+            if (cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Categorical)) and test(cells):
+                ids = as_ids(cells)
+                if not ids.has_nulls() and ids.n_unique() == len(ids):
+                    return name, f"{reason}, and different in every row"
+    return None
+
+
+def guess_repeating_id(frame: pl.DataFrame, candidates: list[str], is_expected: bool) -> tuple[str, str] | None:
+    """Return a column that is meant to name the rows although it repeats, and not to group them as a shop's does."""
+    for name in candidates:
+        if (
+            not frame[name].dtype.is_nested()
+            and _is_named_id(frame[name])
+            and not (ids := as_ids(frame[name])).has_nulls()
+        ):
+            distinct = ids.n_unique() / len(ids)
+            is_first = name == frame.columns[0]
+            if (
+                is_expected
+                or names.plain(name) == "id"
+                or (distinct > 0.5 if is_first else distinct > 0.95 and len(ids) > 100)
+            ):
+                return name, "named like an id"
+    return None
+
+
+def _whole_numbers(cells: pl.Series) -> pl.Series | None:
+    values = (cells if cells.dtype.is_numeric() else cells.cast(pl.String).str.strip_chars()).cast(
+        pl.Float64, strict=False
+    )
+    return values if not values.has_nulls() and is_whole(values.to_numpy()) else None
+
+
+def _sample_of_text(cells: pl.Series) -> list[str]:
+    """Return some of a column's cells if they are words, and none if they are numbers or dates."""
+    sample = [] if cells.dtype.is_numeric() else probe(cells.cast(pl.String))
+    return [] if are_amounts(sample) or may_be_dates(sample) else sample
+
+
+def _is_named_id(cells: pl.Series) -> bool:
+    if not names.says_id(cells.name):
+        return False
+    # A name can end in "id" by chance, and then fractions give it away.
+    return names.words(cells.name)[-1] == "id" or is_whole(
+        cells.cast(pl.String).cast(pl.Float64, strict=False).to_numpy()
+    )
+
+
+def _is_row_number(cells: pl.Series) -> bool:
+    if not names.says_row_number(cells.name):
+        return False
+    return _whole_numbers(cells) is not None or (not cells.dtype.is_numeric() and bool(_sample_of_text(cells)))
+
+
+def _is_named_label(cells: pl.Series) -> bool:
+    if names.says_serial(cells.name):
+        return _whole_numbers(cells) is not None or bool(_sample_of_text(cells))
+    return names.says_name(cells.name) and bool(_sample_of_text(cells))
+
+
+def _is_first_label(cells: pl.Series) -> bool:
+    """A measurement can differ in every row too, so numbers must count the rows or look like account numbers."""
+    if sample := _sample_of_text(cells):
+        return len(cells) >= _ENOUGH_NAMES and words_per_cell(sample) <= _LONGEST_NAME_WORDS
+    if len(cells) < ENOUGH_ROWS or (whole := _whole_numbers(cells)) is None:
+        return False
+    if has_leading_zeros(cells) or names.says_code(cells.name):
+        return True
+    values = whole.to_numpy()
+    counts_rows = values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    is_account = values.min() >= 10 ** (_ACCOUNT_DIGITS - 1) and len(str(int(values.min()))) == len(
+        str(int(values.max()))
+    )
+    return (counts_rows or is_account) and not (names.says_measure(cells.name) or names.says_date(cells.name))
+
+
+def _is_token(cells: pl.Series) -> bool:
+    sample = _sample_of_text(cells) if len(cells) >= ENOUGH_ROWS else []
+    return len(set(sample)) == len(sample) > 0 and words_per_cell(sample) == 1
+
+
+def as_text(ids: pl.Series) -> pl.Series:
+    return pl.Series([str(each) for each in ids], dtype=pl.String) if ids.dtype == pl.Object else ids.cast(pl.String)
+
+
+class Lookup:
+    """Finds rows by id. An id is matched by how it is written, so 7 and "7" are one id, and "007" is another."""
+
+    def __init__(self, ids: pl.Series) -> None:
+        self._ids = ids
+
+    @cached_property
+    def _rows(self) -> pl.DataFrame:
+        return as_text(self._ids).to_frame("id").with_row_index("row")
+
+    def positions(self, ids: Any) -> Positions:
+        """Return the rows of one id or several, in the order given. A repeated id gives all its rows."""
+        if isinstance(ids, Sample):
+            return ids.positions(len(self._ids))
+        many = ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
+        wanted = pl.DataFrame({"id": [self._spelled(each) for each in many]}, {"id": pl.String})
+        known = self._rows.filter(pl.col("id").is_in(wanted["id"].implode()))
+        found = wanted.join(known, on="id", how="left", maintain_order="left_right")
+        for absent in found.filter(pl.col("row").is_null())["id"].head(1):
+            raise InputError(f"No row has the id {absent!r}. {suggest(absent, self._likeliest(absent), most=5)}")
+        return found["row"].to_numpy().astype(np.int64)
+
+    def position(self, one: Any) -> int:
+        rows = self.positions([one])
+        if len(rows) > 1:
+            raise InputError(
+                f"{len(rows):,} rows have the id {one!r}. To combine them pass repeats='aggregate', or to number the "
+                "rows pass id=False."
+            )
+        return int(rows[0])
+
+    def _spelled(self, one: Any) -> str:
+        is_whole_float = isinstance(one, numbers.Real) and float(one).is_integer() and self._ids.dtype.is_integer()
+        return str(int(one)) if is_whole_float else str(one).strip()
+
+    def _likeliest(self, absent: str) -> list[str]:
+        ids = self._rows["id"].to_list()
+        if len(ids) <= _MOST_TO_SUGGEST_FROM:
+            return ids
+        from rapidfuzz import fuzz, process
+
+        return [found for found, _, _ in process.extract(absent, ids, scorer=fuzz.ratio, processor=str.casefold)]

@@ -1,0 +1,207 @@
+"""From a path, a frame or an array to a Table: training rows are judged, and new rows are read like them."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from howfar.errors import InputError, check_choice, suggest
+from howfar.storage.layout import RawTable
+from howfar.storage.reading import FileOptions
+from howfar.tables import ids, names
+from howfar.tables.column import Column, Labels, Spelling, gap_cells
+from howfar.tables.declared import Declared, read_kinds
+from howfar.tables.judge import is_whole, judge, obey
+from howfar.tables.parsing import Parser
+from howfar.tables.places import pair_places
+from howfar.tables.repeats import REPEATS, aggregate, settle_repeats
+from howfar.tables.sources import Source, open_table
+from howfar.tables.table import Table
+
+_TOTALS = frozenset({"total", "totals", "grandtotal", "sum", "summe", "gesamt"})
+_SHORTEST_SERIES = 20
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """What a user says about a table. See `Space` for each."""
+
+    id: Any = None
+    target: Any = None
+    columns: Any = None
+    ignore: Any = ()
+    kinds: Any = None
+    repeats: str = "error"
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    file: FileOptions = FileOptions()  # noqa: RUF009 (immutable)
+
+
+def load_table(data: Any, options: TableOptions) -> Table:
+    check_choice("repeats", options.repeats, REPEATS)
+    check_choice("decimal", options.decimal, (".", ",", None))
+    source = open_table(data, "the table", options.file)
+    raw = source.table
+    parser = Parser(raw, options.decimal, options.dayfirst)
+    _drop_totals(raw, parser)
+    if raw.frame.is_empty():
+        raise InputError(f"There are no rows in {raw.name}. Give a table with two or more.")
+
+    present = raw.frame.columns
+    declared = read_kinds(options.kinds, present)
+    target = _role("target", options.target, declared, present)
+    chosen = None if options.columns is None else _names(options.columns, present, "columns")
+    left_out = dict.fromkeys(_names(options.ignore or (), present, "ignore"), "as given")
+    left_out |= {name: "as given" for name, (kind, _) in declared.items() if kind == "ignored"}
+    id_name, id_reason = _choose_id(source, options, declared, chosen, {*left_out, target})
+    if id_name is not None and id_name == target:
+        raise InputError(f"Column {target!r} cannot be both the id and the target. Name two columns.")
+    if chosen is not None:
+        left_out = {name: "not among the columns given" for name in present if name not in chosen} | left_out
+
+    labels = _ids(source, id_name)
+    if labels.has_nulls():
+        raise InputError(
+            f"Column {id_name!r} is the id, and is empty in {raw.where(labels.is_null().arg_true()[0])}. Fill it, "
+            "or pass id=False to number the rows."
+        )
+    columns = {}
+    for name in present:
+        cells = raw.frame[name]
+        if name == id_name:
+            columns[name] = Column(name, "id", id_reason, np.arange(len(cells), dtype=np.uint32), Labels(labels))
+        elif name in left_out and name != target:
+            columns[name] = Column.of_gaps(name, gap_cells(cells), "ignored", left_out[name])
+        elif name in declared and declared[name].kind != "target":
+            columns[name] = obey(cells, declared[name], parser)
+        else:
+            columns[name] = _judged(cells, parser, is_wanted=name == target or chosen is not None)
+    places = [name for name in declared if columns[name].kind == "place"]
+    columns |= pair_places({name: column for name, column in columns.items() if name != target}, places)
+    if raw.lines is not None and not raw.has_header and chosen is None and not (target or declared):
+        columns |= _label_of_series(list(columns.values()))
+    table = Table(columns, labels, raw.name, id_name, target, raw.has_header, False, source.library, tuple(raw.notes))
+    return settle_repeats(table, options.repeats)
+
+
+def load_new_rows(data: Any, training: Table, needed: list[str]) -> Table:
+    """Read the columns that a fitted space needs, each as its training column was read."""
+    options = FileOptions(header=True if training.has_header else None)
+    source = open_table(data, "the new rows", options, flat_is_row=len(needed) > 1 or hasattr(data, "iloc"))
+    raw, parser = source.table, Parser(source.table)
+    _drop_totals(raw, parser)
+    found = _align(raw, training, needed)
+    columns = {}
+    for name in needed:
+        like, cells = training.columns[name], raw.frame.get_column(found[name])
+        columns[name] = replace(parser.read(cells, like.kind, like.spelling), name=name)
+    id_name = found.get(training.id_name or "")
+    table = Table(columns, _ids(source, id_name), raw.name, library=source.library)
+    return aggregate(table) if training.is_aggregated and id_name else table
+
+
+def _names(given: Any, present: Collection[str], option: str) -> list[str]:
+    many = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return [names.find(name, present, option) for name in many]
+
+
+def _role(role: str, given: Any, declared: dict[str, Declared], present: Collection[str]) -> str | None:
+    """Return the one column that is the id or the target, by its own option or by kinds=."""
+    named = {name for name, (kind, _) in declared.items() if kind == role}
+    if given is not None and given is not False:
+        named.update(_names(given, present, role))
+    if len(named) > 1:
+        raise InputError(f"Only one column can be the {role}, and {sorted(named)} are given. Keep one.")
+    return named.pop() if named else None
+
+
+def _choose_id(
+    source: Source, options: TableOptions, declared: dict[str, Declared], chosen: list[str] | None, taken: set[Any]
+) -> tuple[str | None, str]:
+    frame, index = source.table.frame, source.row_labels
+    if given := _role("id", options.id, declared, frame.columns):
+        return given, "as given"
+    if options.id is False:
+        return None, ""
+    # A column that is asked for is there to be compared. A lone column of names can be both.
+    compared = {name for name in chosen or () if not names.says_id(name)} if len(chosen or ()) > 1 else set()
+    candidates = [name for name in frame.columns if name not in taken | declared.keys() | compared]
+    if not source.table.has_header:
+        candidates = [name for name in candidates[:1] if frame[name].dtype == pl.String]
+    has_own_index = index is not None and (bool(index.name) or not index.dtype.is_integer())
+    if options.repeats == "aggregate" and not has_own_index:
+        # Where rides have ids of their own, those are not what the user wants to combine by.
+        repeating = [name for name in candidates if names.says_id(name) and frame[name].n_unique() < len(frame)]
+        if found := ids.guess_repeating_id(frame, repeating, is_expected=True):
+            return found
+    found = ids.guess_id(frame, candidates, by_name_only=has_own_index)
+    if found is None and not has_own_index:
+        found = ids.guess_repeating_id(frame, candidates, is_expected=options.repeats != "error")
+    return found or (None, "")
+
+
+def _ids(source: Source, id_name: str | None) -> pl.Series:
+    frame = source.table.frame
+    if id_name is not None:
+        return ids.as_ids(frame.get_column(id_name))
+    return pl.Series(np.arange(len(frame))) if source.row_labels is None else source.row_labels
+
+
+def _judged(cells: pl.Series, parser: Parser, is_wanted: bool) -> Column:
+    column = judge(cells, parser)
+    if is_wanted and column.kind == "ignored" and column.labels is not None:
+        return column.as_kind("category", f"asked for, though it looks like {column.reason}")
+    return column
+
+
+def _label_of_series(columns: list[Column]) -> dict[str, Column]:
+    """Archives of time series have no header, and put each series' class before it."""
+    first, *rest = columns
+    if len(rest) < _SHORTEST_SERIES or first.kind not in ("number", "flag") or not is_whole(first.numbers()):
+        return {}
+    are_measured = sum(column.kind == "number" and not is_whole(column.values) for column in rest) > 0.9 * len(rest)
+    if not are_measured or len(np.unique(first.values)) == len(first.values):
+        return {}
+    reason = f"whole numbers before a series, so probably its label; to use it pass target={first.name!r}"
+    return {first.name: Column.of_gaps(first.name, first.gaps(), "ignored", reason)}
+
+
+def _drop_totals(raw: RawTable, parser: Parser) -> None:
+    """Leave out a file's last row if it says that it is a total, and is one."""
+    if raw.lines is None or len(raw.frame) < 3 or not any(names.plain(cell) in _TOTALS for cell in raw.frame.row(-1)):
+        return
+    for cells in raw.frame:
+        values = parser.numbers(cells, Spelling()).values
+        if values[-1] and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3):
+            raw.notes.append(f"Skipped the row of totals (line {raw.lines[-1]}).")
+            raw.frame = raw.frame.head(-1)
+            return
+
+
+def _align(raw: RawTable, training: Table, needed: list[str]) -> dict[str, str]:
+    """Return the new rows' name for each training column that they have."""
+    present = raw.frame.columns
+    if not raw.has_header:
+        inputs = [name for name in training.columns if name not in (training.id_name, training.target_name)]
+        for layout in (list(training.columns), inputs, needed):
+            if len(layout) == len(present) and set(layout) >= set(needed):
+                return dict(zip(layout, present, strict=True))
+        raise InputError(
+            f"There are {len(present)} columns without names in {raw.name}, and the space was fitted on "
+            f"{len(training.columns)}, of which it compares {len(needed)}. Give either number, or name the columns."
+        )
+    # A name that is another training column's, exactly, is never a misspelling.
+    spare = [name for name in present if name not in training.columns]
+    found = {
+        name: name if name in present else names.match(name, spare)
+        for name in (*needed, *filter(None, [training.id_name]))
+    }
+    if absent := [name for name in needed if found[name] is None]:
+        hint = f" {suggest(absent[0], spare)}" if spare and "Did you" in suggest(absent[0], spare) else ""
+        raise InputError(
+            f"There is no column {', '.join(map(repr, absent[:5]))} in {raw.name}, and the space needs it.{hint} Add "
+            "the column, with empty cells where there is no value."
+        )
+    return {name: theirs for name, theirs in found.items() if theirs is not None}

@@ -1,0 +1,116 @@
+"""The view for metrics that add up parts. A category is one column of codes, however many levels it has."""
+
+import math
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from howfar.metrics.registry import METRIC, SYMMETRIC, Metric
+from howfar.tables.column import Floats
+from howfar.tables.features import Feature, Levels, Quantity
+from howfar.tables.formula import Block, SumOfParts
+from howfar.tables.preparation import Preparation
+from howfar.tables.table import Table
+from howfar.tables.vectors import vectors
+from howfar.tables.view import Paired, View, share_out
+
+_PAIRS_FOR_PARTS = 20_000
+_LARGEST_PLAIN_POWER = 8
+
+
+class Combination(NamedTuple):
+    """How parts are combined, and the metric whose name and range the result has."""
+
+    like: Metric
+    p: float
+    undefined: str = "error"
+    # Whether values are in units so large or small that their powers may not be representable.
+    has_extreme_units: bool = False
+
+
+class PartsView(View):
+    """A row holds each feature's values, and a mark for whether it is present.
+
+    Marks cost as much as columns, so only features with gaps in the training rows have them. New rows with a gap
+    elsewhere get a second view, `marks_all`.
+    """
+
+    def __init__(self, preparation: Preparation, combination: Combination, marks_all: bool = False) -> None:
+        self._preparation, self._combination = preparation, combination
+        features, skips = preparation.features, preparation.missing == "skip"
+        self._unmarked: list[Feature] = []
+        groups: dict[Any, list[Feature]] = {}
+        for feature in features:
+            needs_mark = feature.has_gaps and (skips or feature.fills_gaps)
+            groups.setdefault(
+                (type(feature) if isinstance(feature, Quantity | Levels) else feature, needs_mark), []
+            ).append(feature)
+
+        blocks, self._places, width = [], {}, 0
+        for (_, needs_mark), group in groups.items():
+            can_be_marked = skips or group[0].fills_gaps
+            values = slice(width, width + sum(feature.width for feature in group))
+            is_marked = needs_mark or (marks_all and can_be_marked)
+            marks = slice(values.stop, values.stop + len(group)) if is_marked else None
+            for at, feature in enumerate(group):
+                start = width + at * feature.width
+                self._places[feature] = (slice(start, start + feature.width), marks and marks.start + at)
+            self._unmarked += group if can_be_marked and not is_marked else []
+            blocks.append(Block(group, values, marks))
+            width = (marks or values).stop
+
+        like, p = combination.like, combination.p
+        is_extreme = p > 1 and (combination.has_extreme_units or p > _LARGEST_PLAIN_POWER)
+        self._formula = SumOfParts(blocks, p, skips, like.name != "sqeuclidean", like.name == "gower", is_extreme)
+        axioms = METRIC if p >= 1 and self._formula.is_rooted and not skips else SYMMETRIC
+        why = "has no value in any column"
+        self.metric = Metric(
+            like.name,
+            self._formula,
+            (),
+            axioms,
+            like.range,
+            undefined_for=why,
+            unrelated=like.unrelated,
+            similarity=like.conversion,
+        )
+        self.params = {"undefined": combination.undefined}
+        self.votes = [feature.columns for feature in features]
+        self.owners = np.zeros(width, np.int64)
+        for vote, feature in enumerate(features):
+            values, mark = self._places[feature]
+            self.owners[values] = self.owners[values.start if mark is None else mark] = vote
+        self.headings = [features[vote].name for vote in self.owners]
+
+    def encode(self, table: Table) -> Floats:
+        rows = np.empty((len(table), len(self.owners)), order="F")
+        for feature, encoded in zip(self._preparation.features, self._preparation.encode(table), strict=True):
+            values, mark = self._places[feature]
+            rows[:, values] = encoded.values
+            if mark is not None:
+                rows[:, mark] = ~encoded.gaps
+        return rows
+
+    def transform(self, table: Table) -> tuple[NDArray[Any], list[str]]:
+        p = self._combination.p
+        return vectors(self._preparation, table, 0 if p == math.inf else 1 / p)
+
+    def suiting(self, table: Table) -> View:
+        has_new_gaps = any(table.columns[name].gaps().any() for feature in self._unmarked for name in feature.columns)
+        return self._marking_all if has_new_gaps else self
+
+    @cached_property
+    def _marking_all(self) -> "PartsView":
+        return PartsView(self._preparation, self._combination, marks_all=True)
+
+    def affordable_pairs(self) -> int:
+        return min(_PAIRS_FOR_PARTS, max(_PAIRS_FOR_PARTS * 200 // len(self.owners), 500))
+
+    def parts(self, a: NDArray[Any], b: NDArray[Any], paired: Paired) -> Floats:
+        in_blocks = {feature: row for row, feature in enumerate(self._places)}
+        claims = self._formula.claims(a.T, b.T)[[in_blocks[feature] for feature in self._preparation.features]].T
+        if self._formula.p == 1 and not (self._formula.skips_gaps or self._formula.is_mean):
+            return claims
+        return share_out(paired(a, b), claims)

@@ -1,0 +1,126 @@
+"""Choose the features of a table, fit them on its rows, and apply them to any rows."""
+
+import math
+import numbers
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from howfar.errors import InputError, InputTypeError
+from howfar.tables import names
+from howfar.tables.column import TRUTH, Column, Flags, Floats
+from howfar.tables.features import Encoded, Feature, Items, Levels, Place, Quantity
+from howfar.tables.table import Table
+
+MISSING = ("median", "mean", "knn", "skip", "error")
+
+
+@dataclass(frozen=True)
+class Preparation:
+    features: list[Feature]
+    missing: str
+    # Returns a value for each of a feature's gaps in some rows, in place of the training average.
+    filler: Callable[[Quantity, Table, Flags], Floats] | None = None
+
+    def encode(self, table: Table) -> Iterator[Encoded]:
+        """Yield each feature's values in turn, so that only one at a time need be in memory."""
+        in_rows = [feature for feature in self.features if isinstance(feature, Quantity) and feature.is_in_unit_row]
+        lengths = np.zeros((len(table), 1)) if in_rows else np.empty(0)
+        for values, gaps in (self._encode(feature, table) for feature in in_rows):
+            lengths = np.hypot(lengths, np.where(gaps[:, None], 0, values) if self.missing == "skip" else values)
+        for feature in self.features:
+            values, gaps = self._encode(feature, table)
+            yield Encoded(values / np.where(lengths, lengths, 1) if feature in in_rows else values, gaps)
+
+    def _encode(self, feature: Feature, table: Table) -> Encoded:
+        encoded = feature.encode(table)
+        if self.missing == "error":
+            refuse_gaps(feature.name, encoded.gaps, table)
+        if self.filler and isinstance(feature, Quantity) and encoded.gaps.any():
+            return feature.encode(table, self.filler(feature, table, encoded.gaps))
+        return encoded
+
+
+def refuse_gaps(name: str, gaps: Flags, table: Table, way_out: str = "pass missing='median' or missing='skip'") -> None:
+    if count := int(gaps.sum()):
+        raise InputError(
+            f"Column {name!r} has {count:,} missing value{'s' * (count > 1)}, the first in "
+            f"{table.describe_row(int(np.argmax(gaps)))}. Fill or drop such rows, or {way_out}."
+        )
+
+
+def candidates(table: Table) -> list[Column]:
+    """Return the columns that a distance may use."""
+    return [each for each in table.columns.values() if each.kind not in ("id", "ignored") and each is not table.target]
+
+
+def read_weights(weights: Any, table: Table) -> dict[str, float]:
+    """Return weights by column name. A list has one for each column that may be used, or for every column."""
+    if weights is None:
+        return {}
+    usable = [column.name for column in candidates(table)]
+    if hasattr(weights, "items"):
+        given = {names.find(name, table.columns, "weights"): weight for name, weight in weights.items()}
+    elif isinstance(weights, str) or np.ndim(weights) != 1:
+        raise InputTypeError(f"weights must map columns to numbers, as in {{'age': 2}}, not {weights!r}.")
+    elif len(weights) in (len(usable), len(table.columns)):
+        order = usable if len(weights) == len(usable) else table.columns
+        given = {name: weight for name, weight in zip(order, weights, strict=True) if name in usable}
+    else:
+        raise InputError(f"There are {len(weights)} weights for {len(usable)} columns. Give them by column name.")
+    for name, weight in given.items():
+        if not isinstance(weight, numbers.Real) or not 0 <= float(weight) < math.inf:
+            raise InputError(f"The weight of {name!r} is {weight!r}. Give a number, 0 or more; 0 leaves it out.")
+        if weight and name not in usable:
+            why = (
+                "the target"
+                if name == table.target_name
+                else f"{table.columns[name].kind} ({table.columns[name].reason})"
+            )
+            raise InputError(f"Column {name!r} has a weight, but it is {why}. Drop the weight, or use kinds=.")
+    return {name: float(weight) for name, weight in given.items()}
+
+
+def fit_features(
+    table: Table, weights: Mapping[str, float], scale: str, missing: str, keep_constants: bool = False
+) -> tuple[list[Feature], dict[str, str]]:
+    """Return the features, and the reason for each usable column that is left out."""
+    features: list[Feature] = []
+    left_out: dict[str, str] = {}
+    for column in candidates(table):
+        group = [column]
+        if column.kind == "place":
+            if column.spelling.longitude is None:
+                continue
+            group.append(table.columns[column.spelling.longitude])
+        given = [weights[each.name] for each in group if each.name in weights]
+        weight = sum(given) / len(given) if given else 1.0
+        reason = _emptiness(group, keep_constants, missing) if weight else "its weight is 0"
+        if reason:
+            left_out |= {each.name: reason for each in group}
+        elif column.kind == "place":
+            features.append(Place(column, group[1], weight, by_range=scale == "minmax"))
+        elif column.kind == "set":
+            features.append(Items(column, weight))
+        elif column.labels is None or (keep_constants and TRUTH.keys() >= set(column.levels())):
+            features.append(Quantity(column, weight, scale, missing))
+        else:
+            features.append(Levels(column, weight))
+    return features, left_out
+
+
+def _emptiness(group: list[Column], keep_constants: bool, missing: str) -> str | None:
+    """Return why some columns tell no two rows apart, if so."""
+    column, gaps = group[0], np.logical_or.reduce([each.gaps() for each in group])
+    if gaps.all():
+        return "empty"
+    if keep_constants:
+        return None
+    if column.labels is None:
+        varies = any(np.fmin.reduce(each.values) < np.fmax.reduce(each.values) for each in group)
+    else:
+        # A tick box has one level and gaps, which are then the other level.
+        varies = len(column.levels()) > 1 or (bool(gaps.any()) and missing != "skip")
+    return None if varies else f"constant: always {column.original(int(np.argmin(gaps)))!r}"

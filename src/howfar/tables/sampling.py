@@ -1,0 +1,23 @@
+"""A reproducible choice of rows."""
+
+import numbers
+from typing import NamedTuple
+
+import numpy as np
+
+from howfar.errors import InputError
+from howfar.tables.column import Positions
+
+
+class Sample(NamedTuple):
+    """So many rows at random. It can stand for `ids` in a search, even where ids repeat."""
+
+    size: int
+    seed: int = 0
+
+    def positions(self, count: int) -> Positions:
+        """Return the same rows for the same seed, in their order in the table."""
+        for option, value, least in (("sample", self.size, 1), ("seed", self.seed, 0)):
+            if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < least:
+                raise InputError(f"The {option} is {value!r}. Give a whole number, {least} or more.")
+        return np.sort(np.random.default_rng(self.seed).permutation(count)[: self.size])

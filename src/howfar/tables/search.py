@@ -1,0 +1,97 @@
+"""Search among prepared rows that have ids, for new rows or for some of their own."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from howfar.api.calls import paired
+from howfar.api.conversions import own_similarities
+from howfar.api.index import Index
+from howfar.engine.memory import check_fits
+from howfar.engine.recipe import make_recipe
+from howfar.engine.rows import Rows
+from howfar.errors import InputError
+from howfar.metrics.registry import find
+from howfar.results import Labels, Matches, Neighbors
+from howfar.tables.column import Floats, Positions
+
+_WAYS_OUT = "For each row's nearest rows use `neighbors`, which builds no matrix. For some of the rows, pass sample=."
+
+
+class Queries(NamedTuple):
+    """`rows` is None for all the references. `own` has the rows' positions, if they are some of the references."""
+
+    rows: Rows | None
+    library: str
+    own: Positions | None = None
+
+
+class Search:
+    """`references` is called when they are first needed, and what it returns is not kept: the index has a copy."""
+
+    def __init__(self, references: Callable[[], Rows], ids: pl.Series, metric: Any, params: dict[str, Any]) -> None:
+        self._references, self._ids, self._metric, self._params = references, ids, metric, params
+
+    @cached_property
+    def _index(self) -> Index:
+        return Index(self._references(), self._metric, **self._params)
+
+    @cached_property
+    def _fitted(self) -> tuple[Any, dict[str, Any]]:
+        """The metric with what it learns from all the references, for comparing a few of them with each other."""
+        metric, in_name = find(self._metric)
+        params = in_name | self._params
+        if metric.fit is None or not (recipe := make_recipe(metric, params)).needs_fit:
+            return metric, params
+        return replace(metric, fit=None), params | dict(recipe.fitted(self._references()).params)
+
+    def _labels(self, queries: Queries) -> Labels:
+        return Labels(
+            self._ids if queries.rows is None else queries.rows.ids, self._ids, len(self._ids), queries.library
+        )
+
+    def neighbors(self, queries: Queries, k: int) -> Neighbors:
+        if queries.own is None or type(k) is bool or not isinstance(k, int | np.integer) or k < 1:
+            found = self._index.neighbors(queries.rows, k=k)
+            return Neighbors(found.distances, found.indices, self._labels(queries))
+        if k >= (count := len(self._ids)):
+            raise InputError(f"k={k}, but there are only {count - 1:,} other rows. Ask for k={count - 1} or fewer.")
+        distances, indices = self._index.neighbors(queries.rows, k=k + 1)
+        # Behind enough duplicates a row is not in its own list, and then the last one goes.
+        dropped = indices == queries.own[:, None]
+        dropped[~dropped.any(axis=1), -1] = True
+        return Neighbors(distances[~dropped].reshape(-1, k), indices[~dropped].reshape(-1, k), self._labels(queries))
+
+    def within(self, queries: Queries, radius: float) -> Matches:
+        found = self._index.within(queries.rows, radius=radius)
+        distances, indices, offsets = found.distances, found.indices, found.offsets
+        if queries.own is not None:
+            kept = indices != np.repeat(queries.own, np.diff(offsets))
+            distances, indices, offsets = distances[kept], indices[kept], np.append(0, np.cumsum(kept))[offsets]
+        return Matches(distances, indices, offsets, self._labels(queries))
+
+    def matrix(self, queries: Queries, as_similarity: bool = False) -> tuple[NDArray[np.floating], Labels]:
+        """Return new rows against the references, or some of the references against each other."""
+        labels = self._labels(queries)
+        if queries.own is not None:
+            labels = labels._replace(references=labels.queries, reference_count=len(queries.own))
+        n, m = len(labels.queries), labels.reference_count
+        copies = 1 if queries.library == "pandas" and not as_similarity else 3 if as_similarity else 2
+        check_fits(n * m * 8 * copies, f"A {n:,} x {m:,} matrix", _WAYS_OUT)
+        if queries.own is None:
+            values = self._index.pairwise(queries.rows)
+        else:
+            values = Index(queries.rows, self._fitted[0], **self._fitted[1]).pairwise()
+        return own_similarities(values, find(self._metric)[0]) if as_similarity else values, labels
+
+    def paired(self, a: NDArray[Any], b: NDArray[Any]) -> Floats:
+        """Return the distance between each row of `a` and that row of `b`, with NaN where there is none."""
+        metric, params = self._fitted
+        undefined = "unrelated" if params.get("undefined") == "unrelated" else "nan"
+        x, y = (side[:, 0].tolist() if metric.takes == "text" else side for side in (a, b))
+        return np.asarray(paired(x, y, metric, **params | {"undefined": undefined}), np.float64)

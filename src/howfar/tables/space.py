@@ -1,0 +1,211 @@
+"""A table with a distance fitted to it."""
+
+import copy
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from howfar.engine.rows import Rows
+from howfar.errors import InputError, check_choice
+from howfar.storage.atomic import PathLike
+from howfar.storage.reading import FileOptions
+from howfar.tables import explanation
+from howfar.tables.column import Floats
+from howfar.tables.fitting import Choices, fit
+from howfar.tables.loading import TableOptions, load_new_rows, load_table
+from howfar.tables.sampling import Sample
+from howfar.tables.search import Queries, Search
+from howfar.tables.searchable import Searchable
+from howfar.tables.table import Table
+from howfar.tables.view import View
+
+
+class Space(Searchable):
+    """The rows of a table, with a distance between them that gives each column one vote.
+
+    table: a path, a frame or an array: the training rows.
+    id: the column that names the rows; None finds it, and False numbers the rows.
+    target: a column to predict, which is kept out of the distance. It is never guessed.
+    columns, ignore: the only columns to compare, and columns to leave out.
+    kinds: what some columns are, as in {"zip": "category", "size": ["S", "M", "L"], "tags": "set"}.
+    weights: votes by column name. The others have 1.
+    metric: "gower", or anything that `howfar.pairwise` takes. `params` are its parameters.
+    scale: "standard", "minmax", "robust", "rank", "log", "unit" or "none".
+    missing: "median", "mean", "knn", "skip" or "error".
+    repeats: what to do with rows that share an id: "error", "rows" or "aggregate".
+    sample, seed: keep only so many rows, chosen at random.
+    decimal, dayfirst: settle numbers such as 1,234 and dates such as 01/02/2024, where the table does not.
+    sheet, header, separator, encoding: how a file is laid out, where that is not worked out rightly.
+    """
+
+    def __init__(
+        self,
+        table: Any,
+        id: Any = None,
+        target: Any = None,
+        columns: Any = None,
+        ignore: Any = (),
+        kinds: Mapping[Any, Any] | None = None,
+        weights: Any = None,
+        metric: Any = "manhattan",
+        scale: str = "standard",
+        missing: str = "median",
+        repeats: str = "error",
+        *,
+        sample: int | None = None,
+        seed: int = 0,
+        decimal: str | None = None,
+        dayfirst: bool | None = None,
+        sheet: str | int | None = None,
+        header: bool | None = None,
+        separator: str | None = None,
+        encoding: str | None = None,
+        **params: Any,
+    ) -> None:
+        choices = Choices(metric, scale, missing, copy.deepcopy(weights), copy.deepcopy(params))
+        choices.recipe()  # a mistyped option should not wait for a long file
+        file = FileOptions(sheet, header, separator, encoding)
+        judged = load_table(table, TableOptions(id, target, columns, ignore, kinds, repeats, decimal, dayfirst, file))
+        if sample is not None and len(rows := Sample(sample, seed).positions(len(judged))) < len(judged):
+            note = f"Took a sample of {len(rows):,} of the {len(judged):,} rows, with seed {seed}."
+            judged = replace(judged.take(rows), notes=(*judged.notes, note))
+        self.__setstate__((judged, choices))
+
+    def __getstate__(self) -> tuple[Table, Choices]:
+        return self.table, self.choices
+
+    def __setstate__(self, state: tuple[Table, Choices]) -> None:
+        self.table, self.choices = state
+        self._fit = fit(*state)
+        self._compared = [name for vote in self._fit.view.votes for name in vote]
+        self._searches: dict[View, Search] = {}
+
+    @classmethod
+    def _of(cls, table: Table, choices: Choices) -> "Space":
+        space = cls.__new__(cls)
+        space.__setstate__((table, choices))
+        return space
+
+    def refit(self, positions: ArrayLike | None = None, **changes: Any) -> "Space":
+        """Return a space on some of the rows, or with another metric, scale, missing, weights or parameters.
+
+        The table is not read or judged again. A new metric drops the old one's parameters.
+        """
+        own = {name: changes.pop(name) for name in ("metric", "scale", "missing", "weights") if name in changes}
+        params = changes if "metric" in own else {**self.choices.params, **changes}
+        table = self.table if positions is None else self.table.take(np.arange(len(self))[np.asarray(positions)])
+        return self._of(table, replace(self.choices, **own, params=params))
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __repr__(self) -> str:
+        kinds = Counter(self.decisions()["kind"])
+        counts = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
+        return f"Space({len(self):,} rows; columns: {counts}; metric={self._fit.view.metric.name!r})"
+
+    @cached_property
+    def ids(self) -> NDArray[Any]:
+        """The id of each training row."""
+        ids = self.table.ids.to_numpy()
+        ids.flags.writeable = False
+        return ids
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was decided about the table as a whole, such as a title or a row of totals that was skipped."""
+        return self.table.notes
+
+    def decisions(self) -> dict[str, list[Any]]:
+        """Return `columns` as plain lists, without the shares, which take some work."""
+        return explanation.decisions(self.table, self._fit)
+
+    @property
+    def columns(self) -> Any:
+        """A frame of every column's kind, the reason, its number of gaps, and its share of a typical distance."""
+        share = explanation.column_shares(self.table, self._fit.view.votes, self._typical)
+        return explanation.as_frame({**self.decisions(), "share": share}, self.table.library)
+
+    def explain(self, a: Any, b: Any) -> Any:
+        """Return a frame of each column's part in the distance between two rows, given as ids or as new rows.
+
+        The parts add up to the distance. `typical` is the column's mean part among pairs of training rows.
+        """
+        first, second = self._one_row(a), self._one_row(b)
+        view = self._fit.view.suiting(first).suiting(second)
+        parts = view.parts(view.encode(first), view.encode(second), self._search(view).paired)[0]
+        if np.isnan(parts).any():
+            raise InputError(f"The {view.metric.name} distance is undefined between these rows. Choose others.")
+        return explanation.explanation(first, second, view.votes, parts, self._typical, self.table.library)
+
+    def parts(self, first: ArrayLike, second: ArrayLike) -> tuple[Floats, list[str]]:
+        """Return pairs x columns of parts, and the columns' names, for pairs of training rows given by position."""
+        view = self._fit.view
+        a, b = (view.encode(self.table.take(np.asarray(rows, np.int64))) for rows in (first, second))
+        return view.parts(a, b, self._search(view).paired), [", ".join(vote) for vote in view.votes]
+
+    def transform(self, rows: Any = None) -> NDArray[Any]:
+        """Return new rows, or the training rows, as an array: scaled numbers, and categories one-hot at 0.5."""
+        return self._fit.view.transform(self.table if rows is None else self._new_rows(rows))[0]
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The name of each column of `transform`."""
+        return self._fit.view.transform(self.table.take(np.arange(1)))[1]
+
+    def save(self, path: PathLike) -> None:
+        """Write the space to one file, which holds no code."""
+        from howfar.tables.saving import save_space
+
+        save_space(path, self.table, self.choices, self._compared)
+
+    @classmethod
+    def load(cls, path: PathLike, library: str | None = None) -> "Space":
+        """Return a saved space. Its frames are of the kind that it was fitted on, unless `library` names another."""
+        from howfar.tables.saving import load_space
+
+        check_choice("library", library, ("pandas", "polars", "pyarrow", None))
+        table, choices = load_space(path)
+        return cls._of(replace(table, library=library or table.library), choices)
+
+    @cached_property
+    def _typical(self) -> Floats:
+        pairs = explanation.typical_pairs(len(self), self._fit.view.affordable_pairs())
+        return explanation.mean_parts(self.parts(*pairs)[0])
+
+    def _search(self, view: View) -> Search:
+        if view not in self._searches:
+            references = partial(_rows, view, self.table)
+            self._searches[view] = Search(references, self.table.ids, view.metric, view.params)
+        return self._searches[view]
+
+    def _new_rows(self, rows: Any) -> Table:
+        return load_new_rows(rows, self.table, self._compared)
+
+    def _one_row(self, given: Any) -> Table:
+        if not (isinstance(given, Mapping | list) or hasattr(given, "shape")) or isinstance(given, np.generic):
+            return self.table.take(np.array([self.table.lookup.position(given)]))
+        if len(row := self._new_rows(given)) != 1:
+            raise InputError(f"`explain` compares two single rows, and {len(row):,} were given as one. Pick one.")
+        return row
+
+    def _prepare(self, rows: Any, ids: Any) -> tuple[Search, Queries]:
+        view = self._fit.view
+        if ids is not None:
+            own = self.table.lookup.positions(ids)
+            return self._search(view), Queries(_rows(view, self.table.take(own)), self.table.library, own)
+        if rows is None:
+            return self._search(view), Queries(None, self.table.library)
+        table = self._new_rows(rows)
+        view = view.suiting(table)
+        is_frame = hasattr(rows, "columns")
+        return self._search(view), Queries(_rows(view, table), table.library if is_frame else self.table.library)
+
+
+def _rows(view: View, table: Table) -> Rows:
+    return Rows(view.encode(table), table.name, table.ids, view.headings)

@@ -1,0 +1,45 @@
+"""A table that has been read and judged. Nothing in it depends on a metric or on statistics of its rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import polars as pl
+
+from howfar.tables.column import Column, Positions
+from howfar.tables.ids import Lookup
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`columns` has every column, in the order given. The target keeps its own kind, such as number or flag."""
+
+    columns: dict[str, Column]
+    ids: pl.Series
+    name: str = "the table"
+    id_name: str | None = None
+    target_name: str | None = None
+    has_header: bool = True
+    # Whether rows that shared an id were combined, as new rows then are too.
+    is_aggregated: bool = False
+    # The kind of frame that results come back in.
+    library: str = "polars"
+    # What was decided about the table as a whole.
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def target(self) -> Column | None:
+        return None if self.target_name is None else self.columns[self.target_name]
+
+    @cached_property
+    def lookup(self) -> Lookup:
+        return Lookup(self.ids)
+
+    def take(self, rows: Positions) -> "Table":
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        return replace(self, columns=columns, ids=self.ids.gather(rows))
+
+    def describe_row(self, row: int) -> str:
+        return f"the row with id {self.ids[int(row)]!r}"

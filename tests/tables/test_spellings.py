@@ -1,0 +1,115 @@
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from howfar import InputError, Space
+
+NUMBERS = [1234.5, -7.25, 1_000_000, np.nan]
+DAYS = [datetime(2024, 1, 31), datetime(1999, 2, 1), datetime(1957, 12, 5)]
+MOMENTS = [datetime(2024, 1, 31, 13, 5), datetime(2023, 2, 1, 0, 30)]
+
+
+def read(cells, **options):
+    return Space({"x": cells}, **options).table.columns["x"].values
+
+
+def seconds(moments):
+    return [moment.replace(tzinfo=UTC).timestamp() for moment in moments]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1,234.5", "-7.25", "1,000,000", "n/a"],
+        ["1.234,5", "-7,25", "1.000.000", "-"],
+        ["1\N{NO-BREAK SPACE}234,5", "\N{MINUS SIGN}7,25", "1 000 000", "?"],
+        ["1'234.50", "7.25-", "10,00,000", "NULL"],
+        ["$1,234.50", "($7.25)", "$1,000,000.00", "#N/A"],
+        ["1.234,50 €", "-7,25 €", "1.000.000,00 €", ""],
+        ["USD 1234.5", "-USD 7.25", "1000000", "None"],
+        ["1234.5%", "-7.25 %", "1e6%", "missing"],
+        ["1234.5 kg", "-7.25 kg", "1000000kg", " "],
+        [" 1234.5 ", "-\N{FULLWIDTH DIGIT SEVEN}.25", "+1E6", "NaN"],
+    ],
+)
+def test_numbers(cells):
+    assert_array_equal(read(cells), NUMBERS)
+
+
+def test_two_currencies_in_one_column_are_not_one_quantity():
+    with pytest.raises(InputError, match="€3"):
+        read(["$1", "$2", "€3"])
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ('x,y\n"1,234",1\n987,2\n', {}, 1234),
+        ("x,y\n1.234,1\n987,2\n", {}, 1.234),
+        ("x;y\n1.234;1,5\n987;2\n", {}, 1234),
+        ("x;y\n1,234;1,5\n987;2\n", {}, 1.234),
+        ("x;y\n1,234;1.5\n987;2\n", {}, 1234),
+        ("x;y\n1,234;1\n987;2\n", {"decimal": ","}, 1.234),
+        ("x;y\n1.234;1\n987;2\n", {"decimal": ","}, 1234),
+        ("x;y\n1,234;1\n987;2\n", {}, None),
+        ("x;y\n1.234;1\n987;2\n", {}, None),
+    ],
+)
+def test_a_separator_that_reads_both_ways_follows_the_file_or_is_asked_about(tmp_path, text, options, expected):
+    (tmp_path / "t.csv").write_text(text)
+    if expected is None:
+        with pytest.raises(InputError, match=r"Column 'x' .* decimal=','"):
+            Space(tmp_path / "t.csv")
+    else:
+        assert Space(tmp_path / "t.csv", **options).table.columns["x"].values[0] == expected
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%Y-%m-%d",
+        "%Y/%m/%d",
+        "%d/%m/%Y",
+        "%m/%d/%Y",
+        "%d.%m.%Y",
+        "%d-%m-%y",
+        "%d %b %Y",
+        "%d-%b-%y",
+        "%B %d, %Y",
+        "%a, %d %B %Y",
+    ],
+)
+def test_dates(form):
+    assert_array_equal(read([*(day.strftime(form) for day in DAYS), "n/a"]), [*seconds(DAYS), np.nan])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2024-01-31T13:05:00Z", "2023-02-01T00:30:00.000Z"],
+        ["2024-01-31 14:05:00+01:00", "2023-01-31 19:30:00-05:00"],
+        ["1/31/2024 1:05 PM", "2/1/2023 12:30 AM"],
+        ["31st January 2024 13:05", "2023-02-01 00:30"],
+    ],
+)
+def test_times(cells):
+    assert_array_equal(read(cells), seconds(MOMENTS))
+
+
+def test_day_or_month_first():
+    cells = ["01/02/2024", "03/04/2024"]
+    with pytest.raises(InputError, match=r"Column 'x' .* '01/02/2024'.* dayfirst=True"):
+        read(cells)
+    assert read(cells, dayfirst=True)[0] == seconds([datetime(2024, 2, 1)])[0]
+    assert read(cells, kinds={"x": "date:monthfirst"})[0] == seconds([datetime(2024, 1, 2)])[0]
+    assert read(cells, kinds={"x": "date:%m/%d/%Y"})[0] == seconds([datetime(2024, 1, 2)])[0]
+    with pytest.raises(InputError, match="both day-first and month-first"):
+        read(["13/02/2024", "02/13/2024"])
+    assert Space({"x": ["01/02/2024", "13/04/2024"]}).neighbors({"x": "01/02/2024"}, k=1).distances[0, 0] == 0
+
+
+def test_an_impossible_date_is_named():
+    with pytest.raises(InputError, match=r"holds dates, but row 2 .* '2024-02-30'"):
+        read(["2024-01-31", "2024-02-01", "2024-02-30"])
