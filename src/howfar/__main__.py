@@ -1,0 +1,3 @@
+from howfar.cli import main
+
+main()

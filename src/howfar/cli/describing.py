@@ -1,0 +1,51 @@
+"""The commands about a space itself: what it decided, why two rows differ, and keeping it."""
+
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from howfar.cli import output as results
+from howfar.cli.messages import report_notes, shown, with_flags
+from howfar.cli.opening import open_space
+from howfar.cli.options import File, Output, takes_table_options
+
+Id = Annotated[str, typer.Argument(metavar="ID")]
+
+
+@takes_table_options
+def inspect(file: File, output: Output = None, *, options: dict[str, Any]) -> None:
+    """Say what each column is taken for, why, and its share of the distance."""
+    import polars as pl
+
+    results.check(output, file)
+    space = open_space(file, options | {"quiet": True})
+    report_notes(space)
+    reasons = pl.Series("reason", map(with_flags, space.decisions()["reason"]))
+    results.deliver(space.columns.with_columns(reasons), output, is_short=False)
+
+
+@takes_table_options
+def explain(file: File, a: Id, b: Id, output: Output = None, *, options: dict[str, Any]) -> None:
+    """Split the distance between two rows into a part for each column."""
+    results.check(output, file)
+    parts = open_space(file, options).explain(a, b)
+    results.deliver(parts, output, is_short=False)
+    distance, typical = parts["part"].sum(), parts["typical"].sum()
+    print(f"The distance is {distance:.6g}, and a typical pair's is {typical:.6g}.", file=sys.stderr)
+
+
+@takes_table_options
+def fit(
+    file: File,
+    output: Annotated[str, typer.Option("-o", "--output", metavar="SAVED", help="Where to save the space.")],
+    *,
+    options: dict[str, Any],
+) -> None:
+    """Save a fitted space, which other commands then take as their FILE."""
+    from howfar.storage.writing import check_output
+
+    check_output(output, [file])
+    space = open_space(file, options)
+    space.save(output)
+    print(f"Saved a space of {len(space):,} rows to {shown(output)}.", file=sys.stderr)

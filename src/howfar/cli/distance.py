@@ -1,0 +1,52 @@
+import re
+from typing import Annotated, Any
+
+import typer
+
+import howfar
+from howfar.cli import output as results
+from howfar.cli.options import Output
+from howfar.errors import InputError
+from howfar.metrics.registry import find
+
+Row = Annotated[str, typer.Argument(metavar="ROW", help="Numbers with commas between them, or a word.")]
+
+
+def distance(
+    x: Row,
+    y: Row,
+    metric: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="May be repeated. [default: euclidean]")
+    ] = None,
+    output: Output = None,
+) -> None:
+    """Give the distance between two rows, such as 1,2,3 and -1,-2,-3."""
+    import polars as pl
+
+    results.check(output)
+    metrics = metric or ["euclidean"]
+    distances = []
+    for name in metrics:
+        first, second = _rows(x, y, find(name)[0].takes)
+        distances.append(howfar.distance(first, second, name))
+    results.deliver(pl.DataFrame({"metric": metrics, "distance": distances}), output, is_short=False)
+
+
+def _rows(x: str, y: str, takes: str) -> list[Any]:
+    if takes == "text" or (takes == "labels" and "," not in x + y):
+        return [x, y]
+    cells = [re.split(r"\s*,\s*|\s+", text.strip("[]() ")) for text in (x, y)]
+    try:
+        return [[_number(cell) for cell in row] for row in cells]
+    except ValueError as error:
+        if takes in ("labels", "flags"):
+            return cells if takes == "labels" else [set(row) for row in cells]
+        raise InputError(
+            f"{str(error).rpartition(': ')[2]} is not a number. Write a row as in 1,2.5,-3, or for words use a metric "
+            "on text, such as metric='levenshtein'."
+        ) from None
+
+
+def _number(cell: str) -> float:
+    """Whole numbers stay whole, so that one too long for a float is refused and not rounded."""
+    return int(cell) if cell.lstrip("+-").isdecimal() else float(cell)
