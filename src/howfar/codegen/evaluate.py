@@ -53,6 +53,7 @@ _ON_FLAGS: dict[str, Callable[..., Value]] = {
 _START = {"sum": 0.0, "prod": 1.0, "max": -math.inf, "min": math.inf}
 # The operations in a masked term from which a branch round it pays.
 _WORTH_A_BRANCH = 4
+_CELLS_TOGETHER = 4
 
 
 class Table:
@@ -90,6 +91,8 @@ class Tile:
         if (node, cell) not in self._known:
             if node.op in graph.REDUCTIONS:
                 self._reduce(node)
+            elif node.op in elementary.FUNCTIONS and node.sides == BOTH and node.width is not None:
+                self._emit_together(node, cell)
             else:
                 self._known[node, cell] = self._emit(node, cell)
         return self._known[node, cell]
@@ -149,9 +152,22 @@ class Tile:
         numbers = [self.number(arg, cell) for arg in args]
         if op in ("maximum", "minimum"):
             return _extreme(op[:3], numbers[0], numbers[1], is_never_nan(args[0]))
-        if op == "power" and is_nonnegative(args[0]):
-            return elementary.power_of_size(numbers[0], numbers[1], p_is_positive=node.detail == "positive")
-        return _ON_NUMBERS[op](*(self.code.unify(*numbers) if op in elementary.FUNCTIONS else numbers))
+        return _on_numbers(node, numbers)
+
+    def _emit_together(self, node: Node, cell: Cell) -> None:
+        """Emit an elementary function for a few cells as one wide vector.
+
+        Its instructions each wait for the one before. LLVM cuts a wide one into a run of independent ones.
+        """
+        cells = self.cells()
+        first = cells.index(cell) // _CELLS_TOGETHER * _CELLS_TOGETHER
+        group, lanes = cells[first : first + _CELLS_TOGETHER], self.lanes
+        if len(group) not in (2, 4):
+            self._known[node, cell] = self._emit(node, cell)
+            return
+        wide = _on_numbers(node, [_joined([self.number(arg, at).splat(lanes) for at in group]) for arg in node.args])
+        for i, at in enumerate(group):
+            self._known[node, at] = wide.shuffle(wide, range(i * lanes, (i + 1) * lanes))
 
     def _leaf(self, node: Node, cell: Cell) -> Value:
         slots, op = self.table.slots, node.op
@@ -248,6 +264,19 @@ class Tile:
             return self.number(term.args[0], cell).fma(self.number(term.args[1], cell), total)
         addend = self.number(term, cell).to(total.element)
         return total + addend if one is None or total.element != self.element else addend.fma(one, total)
+
+
+def _on_numbers(node: Node, numbers: list[Value]) -> Value:
+    if node.op == "power" and is_nonnegative(node.args[0]):
+        return elementary.power_of_size(numbers[0], numbers[1], p_is_positive=node.detail == "positive")
+    return _ON_NUMBERS[node.op](*(numbers[0].code.unify(*numbers) if node.op in elementary.FUNCTIONS else numbers))
+
+
+def _joined(vectors: list[Value]) -> Value:
+    if len(vectors) == 1:
+        return vectors[0]
+    left, right = _joined(vectors[: len(vectors) // 2]), _joined(vectors[len(vectors) // 2 :])
+    return left.shuffle(right, range(2 * left.lanes))
 
 
 def _add_to_running_sum(total: Variable, lost: Variable, addend: Value) -> Value:

@@ -1,7 +1,7 @@
 """Distances between points: they grow with the gap in each column."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -109,13 +109,17 @@ def seuclidean(x: Any, y: Any, V: Any = None) -> Any:
     return gap_norm(x, y, 2, stretch=1 / V.values)
 
 
-def _relative_gaps(x: Any, y: Any) -> tuple[Any, Any]:
-    """Return each gap over the two sizes, and where that is not 0 / 0."""
-    size = abs(x) + abs(y)
-    # A term does not change with scale, and halving keeps the largest floats from overflowing.
-    shrink = np.where(size > 1, 0.5, 1)
-    x, y = x * shrink, y * shrink
-    return abs(x - y) / (abs(x) + abs(y)), size != 0
+def _sum_of_relative_gaps(x: Any, y: Any, term: Callable[[Any], Any]) -> Any:
+    """Return the sum of term(abs(x - y) / (abs(x) + abs(y))), leaving out 0 / 0."""
+
+    def total(a: Any, b: Any) -> Any:
+        size = abs(a) + abs(b)
+        return np.sum(term(abs(a - b) / size), where=size != 0)
+
+    # This is NaN where a size may have overflowed. A term does not change with scale, so halving cures that.
+    usual = total(x, y) + 0 * (np.max(abs(x)) + np.max(abs(y)))
+    shrink = np.where(abs(x) + abs(y) > 1, 0.5, 1)
+    return repaired(usual, total(x * shrink, y * shrink), usual)
 
 
 @continuous(
@@ -125,9 +129,8 @@ def _relative_gaps(x: Any, y: Any) -> tuple[Any, Any]:
     fails_when="Near 0 a tiny gap counts in full, and so does any change of sign.",
 )
 def canberra(x: Any, y: Any, w: Any = None) -> Any:
-    term, counts = _relative_gaps(x, y)
     w = weights(w, len(x))
-    return np.sum(term if w is None else w * term, where=counts)
+    return _sum_of_relative_gaps(x, y, lambda gap: gap if w is None else w * gap)
 
 
 @continuous(
@@ -137,9 +140,10 @@ def canberra(x: Any, y: Any, w: Any = None) -> Any:
     fails_when="Near 0 a tiny gap counts in full. Some authors also divide the sum by the number of columns.",
 )
 def clark(x: Any, y: Any, w: Any = None) -> Any:
-    term, counts = _relative_gaps(x, y)
     w = weights(w, len(x))
-    return np.sqrt(np.sum(term**2, where=counts)) if w is None else length(np.where(counts, term * np.sqrt(w), 0))
+    if w is None:
+        return np.sqrt(_sum_of_relative_gaps(x, y, np.square))
+    return np.sqrt(_sum_of_relative_gaps(x, y, lambda gap: w / w.max() * gap * gap)) * math.sqrt(w.max())
 
 
 @continuous(
