@@ -24,6 +24,7 @@ _CONVERSIONS = {
     "exponential": _Conversion(lambda d: np.exp(-d), lambda s: 0 - np.log(s)),
     "gaussian": _Conversion(lambda d: np.exp(d * d / -2), lambda s: np.sqrt(0 - 2 * np.log(s))),
 }
+_CELLS_AT_ONCE = 1 << 16
 _SIGNED = "Only how='complement' takes such values."
 
 
@@ -57,17 +58,24 @@ def to_distance(s: Any, how: str = "inverse", scale: float = 1) -> Any:
     return _applied(convert, s)
 
 
-def own_similarities(distances: Floats, metric: Metric) -> Floats:
-    """Return the similarities that go with a metric's distances.
+def own_similarities(distances: Floats, metric: Metric, out: Floats | None = None) -> Floats:
+    """Return the similarities that go with a metric's distances. `out` may be the distances themselves.
 
     Where the metric has a formula for its similarity, `howfar.similarity` uses that, and is more accurate near 0.
     """
-    if metric.conversion == "negative":
-        return 0 - distances
     if metric.conversion == "inverse" and metric.range[0] < 0:
         _refuse(distances, distances < 0, f"The {metric.name} distance {{}} is negative, so 1 / (1 + d) means nothing.")
+    forward = _negated if metric.conversion == "negative" else _CONVERSIONS[metric.conversion].forward
+    out = np.empty_like(distances) if out is None else out
+    step = max(_CELLS_AT_ONCE * len(out) // max(out.size, 1), 1)
     with np.errstate(under="ignore"):
-        return np.asarray(_CONVERSIONS[metric.conversion].forward(distances))
+        for start in range(0, len(out), step):
+            out[start : start + step] = forward(distances[start : start + step])
+    return out
+
+
+def _negated(distances: Floats) -> Floats:
+    return 0 - distances  # which is never -0
 
 
 def _refuse(values: Floats, wrong: Any, message: str) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from howfar.engine.rows import Rows
 from howfar.errors import InputError, check_choice
-from howfar.inputs.sides import align, read
+from howfar.inputs.sides import align, read_numbers
 from howfar.metrics import covariances
 from howfar.metrics.gaussians import MEASURES, Gaussian
 from howfar.metrics.moments import Centre
@@ -60,7 +60,7 @@ def _measure_name(metric: str) -> str:
 
 
 def _read_sample(data: Any, name: str) -> Rows:
-    rows, bare = read(data, name)
+    rows, bare = read_numbers(data, name)
     if bare:
         rows = Rows(rows.values.T, name)
     if len(rows) < 2 or not rows.values.shape[1]:
