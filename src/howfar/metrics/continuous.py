@@ -123,7 +123,6 @@ def _sum_of_relative_gaps(x: Any, y: Any, term: Callable[[Any], Any]) -> Any:
 
 
 @continuous(
-    wants_raw_columns=True,
     definition="sum w abs(x - y) / (abs(x) + abs(y)); a column of two zeros adds 0",
     use_when="Relative change matters: counts or amounts whose columns differ by orders of magnitude.",
     fails_when="Near 0 a tiny gap counts in full, and so does any change of sign.",
