@@ -58,6 +58,15 @@ def rest_of_scipy():
         )
 
 
+def yes_and_no():
+    metrics = ("hamming", "jaccard", "dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+    for metric, (n, d) in product(metrics, ((2000, 32), (1000, 512))):
+        X, Y = two_sets(n, d, "float64") > 0.3
+        peers = {"SciPy": matrix_peers(X, Y, metric)["SciPy"]}
+        ours, check = partial(howfar.pairwise, X, Y, metric), matrix_check(X, Y, metric)
+        yield Workload(f"{metric} bool {n}x{n}x{d}", ours, peers, check, at_least=2)
+
+
 def check_against(peer, X, Y):
     return lambda result: close(result[sample(X)], peer(X[sample(X)].astype(float), Y.astype(float)))
 
@@ -101,5 +110,7 @@ def condensed():
 
 
 def groups():
-    yield Group("More metrics", (workload for kind in (rest_of_scipy, places, gaps) for workload in kind()), 5)
+    yield Group(
+        "More metrics", (workload for kind in (rest_of_scipy, yes_and_no, places, gaps) for workload in kind()), 5
+    )
     yield Group("Condensed matrices", condensed())

@@ -98,3 +98,14 @@ def test_periodic_gaps_across_the_seam_and_many_turns_away():
 def test_two_rows_of_zeros_are_equal_and_disjoint_rows_share_nothing(metric):
     assert howfar.distance([0, 0], [0, 0], metric) == 0
     assert howfar.distance([0.1, 0, 0.7], [0, 0.3, 0], metric) == (3**0.5 if metric == "clark" else 1)
+
+
+def test_a_running_sum_in_a_function_of_your_own(rng):
+    mixing = rng.normal(size=(5, 5))
+
+    def drift(x, y):
+        running = np.cumsum(x - y)
+        return np.sum((mixing @ running + running) ** 2)
+
+    X, Y = rng.normal(size=(2, 20, 5))
+    assert_accurate(howfar.pairwise(X, Y, drift), [[drift(x, y) for y in Y] for x in X])

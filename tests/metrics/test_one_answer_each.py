@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from metrics.exact import DEFINITIONS, rows_for
 from oracles import assert_matches_match, assert_neighbors_match
+from scipy.sparse import csr_array
 
 import howfar
 from howfar.metrics.registry import find
@@ -69,3 +70,9 @@ def test_the_plainest_instructions_are_as_accurate(metric, rng):
     with howfar.settings(instructions="generic"):
         plain = howfar.pairwise(X, metric=metric)
     np.testing.assert_allclose(plain, howfar.pairwise(X, metric=metric), rtol=1e-12)
+
+
+@pytest.mark.parametrize("metric", ["lorentzian", "jensenshannon", "minkowski:p=20", "seuclidean", "braycurtis"])
+def test_sparse_rows_agree(metric, rng):
+    X = rng.random((30, 12)) * (rng.random((30, 12)) < 0.6)
+    np.testing.assert_allclose(howfar.pairwise(csr_array(X), metric=metric), howfar.pairwise(X, metric=metric), 1e-12)

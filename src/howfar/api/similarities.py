@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from howfar.api.calls import MetricLike
-from howfar.api.conversions import Floats, own_similarities, to_distance, to_similarity
+from howfar.api.conversions import Floats, own_similarities
 from howfar.engine import matrix
 from howfar.engine.choose import open_source
 from howfar.engine.recipe import Recipe
@@ -15,8 +15,6 @@ from howfar.inputs.items import is_single_row
 from howfar.inputs.options import split_options
 from howfar.inputs.sides import fitted, read_call, read_pair
 from howfar.results import Labels, labelled_matrix
-
-__all__ = ["similarity", "to_distance", "to_similarity"]
 
 
 def similarity(X: Any, Y: Any = None, metric: MetricLike = "cosine", **params: Any) -> Any:

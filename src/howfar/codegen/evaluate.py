@@ -91,7 +91,7 @@ class Tile:
         if (node, cell) not in self._known:
             if node.op in graph.REDUCTIONS:
                 self._reduce(node)
-            elif node.op in elementary.FUNCTIONS and node.sides == BOTH and node.width is not None:
+            elif node.op in elementary.FUNCTIONS and node.sides == BOTH and node.width and self._is_in_groups():
                 self._emit_together(node, cell)
             else:
                 self._known[node, cell] = self._emit(node, cell)
@@ -154,6 +154,10 @@ class Tile:
             return _extreme(op[:3], numbers[0], numbers[1], is_never_nan(args[0]))
         return _on_numbers(node, numbers)
 
+    def _is_in_groups(self) -> bool:
+        count = len(self.cells())
+        return self.lanes > 1 and (count == 2 or (count > 0 and count % _CELLS_TOGETHER == 0))
+
     def _emit_together(self, node: Node, cell: Cell) -> None:
         """Emit an elementary function for a few cells as one wide vector.
 
@@ -162,9 +166,6 @@ class Tile:
         cells = self.cells()
         first = cells.index(cell) // _CELLS_TOGETHER * _CELLS_TOGETHER
         group, lanes = cells[first : first + _CELLS_TOGETHER], self.lanes
-        if len(group) not in (2, 4):
-            self._known[node, cell] = self._emit(node, cell)
-            return
         wide = _on_numbers(node, [_joined([self.number(arg, at).splat(lanes) for at in group]) for arg in node.args])
         for i, at in enumerate(group):
             self._known[node, at] = wide.shuffle(wide, range(i * lanes, (i + 1) * lanes))
