@@ -35,6 +35,8 @@ def transpose_kernel(target: Target, dtype: np.dtype[np.floating]) -> Function:
         done.value = width - width % lanes
         starts = [row(lane).of(element) for lane in range(lanes)]
         with code.loop(0, done.value, lanes) as column:
+            for start in starts:  # the next panel's rows: the CPU does not follow so many streams by itself
+                ((start + column).of(BYTE) + row_stride * lanes).prefetch()
             for i, vector in enumerate(transposed([start.load(column, lanes) for start in starts])):
                 panel[(column + i) * lanes] = vector
     with code.when((row_stride == dtype.itemsize) & (first + lanes - 1 <= last)):

@@ -41,9 +41,10 @@ def tasks(source: TileSource, most_rows: int | None = None) -> list[Block]:
         size = min(size, schedule.STEP_SECONDS / (m * source.pair_seconds))
         return [Block(rows, range(m)) for rows in schedule.cut(range(n), size)]
     strips = schedule.cut(range(n), size)
-    spans = schedule.cut(range(m), m * min(part * 2 * len(strips), 1) + ROW_MULTIPLE - 1)
-    if len(strips) * len(spans) < threads(source):
-        spans = schedule.cut(range(m), m * part + ROW_MULTIPLE - 1)
+    # A search starts afresh in each span, so there are only as many as give every thread the same number of tasks.
+    count = threads(source)
+    pieces = 1 if len(strips) >= 3 * count else count // math.gcd(count, len(strips))
+    spans = schedule.cut(range(m), m / pieces + ROW_MULTIPLE)
     return [Block(rows, columns) for rows in strips for columns in spans]
 
 

@@ -18,6 +18,7 @@ _WAYS_OUT = (
 MIRROR_SECONDS = 1.2e-10
 # A block is copied while it is still in cache.
 _LARGEST_MIRRORED = 384
+_SHORTEST_TASK = 1e-4
 _PAIRED_CELLS = 1 << 19
 
 
@@ -53,8 +54,8 @@ def matrix(source: TileSource, out: Floats | None = None, copies: int = 1) -> Fl
         triangle = blocks.Triangle(source, _LARGEST_MIRRORED)
         schedule.run(triangle, work_mirrored, triangle.pairs, blocks.threads(source))
         return out
-    # Very short rows are cheap, so a task can take many.
-    most_rows = max(source.most_rows, source.most_rows * 256 // m)
+    # Against a few references a query is cheap, so a task takes more of them.
+    most_rows = max(source.most_rows, int(_SHORTEST_TASK / (m * source.pair_seconds + source.row_seconds)))
     schedule.run(blocks.tasks(source, most_rows), work, n * m, blocks.threads(source))
     return out
 
