@@ -30,4 +30,4 @@ def shortcut(source: "DenseSource", k: int | None, radius: float | None) -> Tile
         return None
     from howfar.engine.shortcuts import pruned, screened
 
-    return screened.attempt(source, k, queries) or pruned.attempt(source, k, radius, brute_seconds)
+    return screened.attempt(source, k, radius, queries) or pruned.attempt(source, k, radius, brute_seconds)

@@ -1,10 +1,12 @@
 """Pruning: search only the boxes of references that are within a strip of queries' bounds."""
 
+import math
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from howfar import config
 from howfar.codegen import trees
 from howfar.engine import blocks
 from howfar.engine.collectors import Best, Collector, Pile
@@ -63,6 +65,7 @@ def attempt(dense: "DenseSource", k: int | None, radius: float | None, brute_sec
 
 
 def ordering_pays(seconds: float, brute_seconds: float, width: int) -> bool:
+    seconds *= math.sqrt(config.thread_count())  # ordering uses more threads less well than a search does
     return seconds < brute_seconds * (_STAKE_FOR_NARROW_ROWS if width <= _NARROW else _STAKE)
 
 

@@ -1,7 +1,7 @@
 """Screening: rule pairs out by a cheap lower bound of their key, and compute only the survivors."""
 
 import threading
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,21 +17,29 @@ from howfar.engine.source import Floats, TileSource
 if TYPE_CHECKING:
     from howfar.engine.dense import DenseSource
 
+# Queries' numbers within a block, references' indices, and their distances.
+Pairs: TypeAlias = tuple[Integers, Integers, NDArray[np.float64]]
+
 # Narrower rows are as quick in floats, and the products of wider ones could overflow 32 bits.
 _NARROWEST, _WIDEST = 32, 65_536
 # Coding a reference costs about as much as comparing it with a fifth of this many queries.
 FEWEST_QUERIES = 384
+# With fewer queries, the first block is trial enough.
+FEWEST_TRIED = 1024
 # A survivor is gathered from memory and computed alone, at the price of about this many pairs of a tile.
 SURVIVOR_COST = 200
 _SURVIVOR_CELLS = 1 << 16
 _MOST_GENEROUS = 3
+_LONGEST_TRIAL = 1 << 19
+# So few queries wait on memory, and a second pass over the codes is still quicker than one over the floats.
+_FEW_QUERIES = 16
 
 
 def _shortlist_length(k: int) -> int:
     return 2 * k + 20
 
 
-def attempt(dense: "DenseSource", k: int | None, queries: int) -> TileSource | None:
+def attempt(dense: "DenseSource", k: int | None, radius: float | None, queries: int) -> TileSource | None:
     """Return a screening source if the key is a product, and there is enough work to repay coding the references."""
     panels = dense.panels
     product = product_in(panels.program)
@@ -43,7 +51,8 @@ def attempt(dense: "DenseSource", k: int | None, queries: int) -> TileSource | N
     if (ScreenedSource, panels) not in kept:
         coder = Coder(panels, product, dense.references.values, dense.check)
         kept[ScreenedSource, panels] = coder, coder.encode(dense.references.values, dense.check, are_queries=False)
-    return ScreenedSource(dense, *kept[ScreenedSource, panels])
+    source = ScreenedSource(dense, *kept[ScreenedSource, panels])
+    return source if dense.shape[0] < FEWEST_TRIED or source.passes_trial(k, radius) else None
 
 
 class ScreenedSource(TileSource):
@@ -64,36 +73,48 @@ class ScreenedSource(TileSource):
         self._dense.found_undefined(query, reference)
 
     def scan(self, rows: range, columns: range, collector: Collector) -> None:
-        if self.fallback.is_better() or not self._screen(rows, columns, collector):
+        queries, k = self.queries.values[rows.start : rows.stop], collector.k if isinstance(collector, Best) else None
+        found = None if self.fallback.is_better() else self._survivors(queries, columns, collector.bounds, k)
+        if found is None:
             self.fallback.scan(rows, columns, collector)
-
-    def _screen(self, rows: range, columns: range, collector: Collector) -> bool:
-        """Offer the survivors; or, if they are too many, offer nothing and return False."""
-        queries = self.queries.values[rows.start : rows.stop]
-        bounds, unsure = collector.bounds[: len(rows)], np.arange(len(rows))
-        found = []
-        if isinstance(collector, Best) and np.isnan(bounds).any():
-            wanted = collector.k + (self.queries is self.references)  # a row finds itself too
-            if len(columns) < 2 * _shortlist_length(wanted):
-                return False
-            bounds, unsure, pairs = self._shortlist(queries, columns, wanted)
-            found.append(pairs)
-        if len(unsure):
-            pile = Pile(range(len(unsure)), False, 0, len(rows) * len(columns) // SURVIVOR_COST + 64)
-            pile.bounds[: len(unsure)] = self._limits(bounds[unsure])
-            self._offer_lower_bounds(queries[unsure], columns, pile)
-            if pile.found > len(pile.entries):
-                return False
-            who, whom = unsure[pile.queries[: pile.found]], pile.entries[: pile.found, 0].copy()
-            found.append((who, whom, self._exact(queries, who, whom)))
+            return
         for pairs in found:
             collector.offer_pairs(*pairs)
         self.fallback.screened += 1
-        return True
+
+    def passes_trial(self, k: int | None, radius: float | None) -> bool:
+        """Return whether few enough pairs survive for some evenly spaced queries."""
+        queries = self.queries.values[:: -(-self.shape[0] // ROW_MULTIPLE)]
+        bounds = np.full(len(queries), np.nan if radius is None else radius)
+        return self._survivors(queries, range(min(self.shape[1], _LONGEST_TRIAL)), bounds, k) is not None
+
+    def _survivors(
+        self, queries: NDArray[np.generic], columns: range, bounds: NDArray[np.float64], k: int | None
+    ) -> list[Pairs] | None:
+        """Return every pair that may be within its query's bound or among its k nearest, or None if they are many."""
+        count, found = len(queries), []
+        bounds, unsure = bounds[:count], np.arange(count)
+        if k and np.isnan(bounds).any():
+            wanted = k + (self.queries is self.references)  # a row finds itself too
+            if len(columns) < 2 * _shortlist_length(wanted):
+                return None
+            bounds, unsure, pairs = self._shortlist(queries, columns, wanted)
+            found.append(pairs)
+            if len(unsure) > max(count // 2, _FEW_QUERIES):
+                return None
+        if len(unsure):
+            pile = Pile(range(len(unsure)), False, 0, len(unsure) * len(columns) // SURVIVOR_COST + count * 16)
+            pile.bounds[: len(unsure)] = self._limits(bounds[unsure])
+            self._offer_lower_bounds(queries[unsure], columns, pile)
+            if pile.found > len(pile.entries):
+                return None
+            who, whom = unsure[pile.queries[: pile.found]], pile.entries[: pile.found, 0].copy()
+            found.append((who, whom, self._exact(queries, who, whom)))
+        return found
 
     def _shortlist(
         self, queries: NDArray[np.generic], columns: range, k: int
-    ) -> tuple[NDArray[np.float64], Integers, tuple[Integers, Integers, NDArray[np.float64]]]:
+    ) -> tuple[NDArray[np.float64], Integers, Pairs]:
         """Compute the references with the lowest bounds, which for most queries is certain to find the k nearest.
 
         Return each query's k-th distance so far, the queries for which that is not certain, and the others' pairs.
@@ -125,7 +146,7 @@ class ScreenedSource(TileSource):
     def _offer_lower_bounds(self, queries: NDArray[np.generic], columns: range, collector: Collector) -> None:
         coder, cpu = self._coder, self._dense.panels.compiled.target
         # The smallest blocks scatter sorted rows best. Few queries wait on memory, which likes longer runs.
-        block = search.LARGEST_BLOCK if len(queries) < ROW_MULTIPLE else ROW_MULTIPLE
+        block = search.LARGEST_BLOCK if len(queries) <= _FEW_QUERIES else ROW_MULTIPLE
         screens.screen_kernel(cpu, 1 if len(queries) < 3 else cpu.tile_rows)(
             *(coder.encode(queries, self._dense.check, are_queries=True), len(queries)),
             *(self._codes, columns.start, len(columns), coder.width),
@@ -150,7 +171,7 @@ class Fallback:
 
     def is_better(self) -> bool:
         """Return whether the screen fails so often that trying it is a waste."""
-        return self._used > self.screened + 1
+        return self._used > self.screened
 
     def scan(self, rows: range, columns: range, collector: Collector) -> None:
         with self._preparing:
