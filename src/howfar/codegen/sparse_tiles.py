@@ -2,206 +2,206 @@
 
 For one query, each of its entries adds a term to the sums of the references that store the same column. Then the sums
 become distances, a vector of references at a time, and are cleared for the next query.
-
-The index is a side whose rows are the columns: `offsets` finds a column's list, `columns` holds the references in it,
-in order, and `features` their features.
 """
 
-import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import IntEnum
 
 from howfar.codegen.builder import BYTE, DOUBLE, INT, INT32, Array, Function, Pointer, Type, Value
 from howfar.codegen.jit import kernel, new_function
 from howfar.codegen.lists import Collector
-from howfar.codegen.sparse_rows import Evaluator, Side, add_term, merge_kernel
+from howfar.codegen.sparse_rows import Evaluator, Leaves, Side, add_term, merge_kernel
 from howfar.codegen.target import Target
 from howfar.formula import graph
 from howfar.formula.graph import Node, X
 from howfar.formula.sparse_program import Merged, Quick
 
 LANES = 8
-# The marks of this many vectors are tested at once.
-GROUP = 64
-_SHARED_PARAMETERS = [*[Array] * 7, INT, INT, INT, INT]
+# The sums of this many references stay in the first-level cache, and their postings in the second.
+CHUNK = 4096
+BLOCK_PARAMETERS = [*[Array] * 8, INT, INT, INT, INT]
+
+
+class IndexField(IntEnum):
+    """The inverted index is an array of these. Each column has a list of the references that store it, in order."""
+
+    OFFSETS = 0
+    REFERENCES = 1  # 32 bits each
+    FEATURES = 2
+    FEATURES_STRIDE = 3
+    # A column that most references store is also spread out, with a place for every reference.
+    SPREAD_ROWS = 4  # for each list, its row of the two tables below, or -1
+    SPREAD_FLAGS = 5  # a byte for each reference: whether it stores the column
+    SPREAD_FEATURES = 6  # [row][feature][reference]
+    SPREAD_STRIDE = 7
+    FEATURE_COUNT = 8
 
 
 class Block:
-    """What both kernels do, with the arguments that they start with:
+    """What every kernel of a block does, with the arguments that they start with:
 
-    table, x, y, index   see sparse_rows.py
-    lists                for each entry of the queries, its column's list in the index
-    sums                 zeros: a row for each shared term, with a number for each reference and a vector to spare
-    scratch              room for a merge
+    table, x, y      see sparse_rows.py
+    index, lists     the inverted index, and the list in it of each entry of the queries
+    cursors          room for two numbers for each entry of these queries
+    sums             zeros: a row for each shared term, with a number for each reference at hand and a vector to spare
+    scratch          room for a merge
     first_row, rows, first_column, columns
     """
 
     def __init__(self, code: Function, quick: Quick, merged: Merged) -> None:
-        table, x, y, index, lists, sums, scratch, self.first_row, self.rows, self.first, self.count = code.args[:11]
+        table, x, y, index, lists, cursors, sums, scratch = code.args[:8]
+        self.first_row, self.rows, self.first, self.count = code.args[8:12]
         self.code, self.quick, self.evaluator = code, quick, Evaluator(table.data(INT))
-        self.x, self.y, self._index = (Side(side.data(INT)) for side in (x, y, index))
-        self._lists, self._scratch = lists.data(INT), scratch.data(INT)
-        self._sums: list[Pointer] = [sums.data(DOUBLE) + sums.shape(1) * which for which in range(len(quick.terms))]
+        self.x, self.y = Side(x.data(INT)), Side(y.data(INT))
+        self._index, self._lists, self._scratch = index.data(INT), lists.data(INT), scratch.data(INT)
+        self._cursors = cursors.data(INT) + self.x.offsets[self.first_row] * -2
+        self._references = self._index.follow(IndexField.REFERENCES, INT32)
+        self.sums: list[Pointer] = [sums.data(DOUBLE) + sums.shape(1) * which for which in range(len(quick.terms))]
         self._merge = code.link(merge_kernel, merged)
         self._distances = code.stack(DOUBLE, LANES)
+        self._start_cursors()
 
-    def accumulate(self, row: Value, marks: Pointer | None = None) -> None:
-        """Add up a query's shared terms, and mark the vectors that get any."""
-        code, x, index, terms = self.code, self.x, self._index, self.quick.terms
+    def _start_cursors(self) -> None:
+        """Find where each list reaches the block, and where it ends. A block often starts at 0, and needs no search."""
+        code, offsets = self.code, self._index.follow(IndexField.OFFSETS, INT)
+        with code.loop(self.x.offsets[self.first_row], self.x.offsets[self.first_row + self.rows]) as entry:
+            low, end = code.variable(offsets[self._lists[entry]]), offsets[self._lists[entry] + 1]
+            high = code.variable((self.first == 0).choose(low.value, end))
+            with code.as_long_as(lambda: low.value < high.value):
+                middle = (low.value + high.value) >> 1
+                is_before = self._references[middle].to(INT) < self.first
+                low.value, high.value = is_before.choose(middle + 1, low.value), is_before.choose(high.value, middle)
+            self._cursors[entry * 2], self._cursors[entry * 2 + 1] = low.value, end
+
+    def accumulate(self, row: Value, first: Value, last: Value, touch: Callable[[Value], None] | None = None) -> None:
+        """Add up a query's shared terms with the references from `first` to `last`, which follow those of last time.
+
+        `touch` emits more work for the place of each reference that gets a term.
+        """
+        code, x, terms = self.code, self.x, self.quick.terms
         if not terms:
             return
-        references = index.columns.of(INT32)
         with code.loop(x.offsets[row], x.offsets[row + 1]) as entry:
-            which = self._lists[entry]
-            first = self._first_from(self.first, index.offsets[which], index.offsets[which + 1])
-            last = self._first_from(self.first + self.count, first, index.offsets[which + 1])
-            fixed = {
+            of_entry = {
                 of: x.features(of.detail)[entry] if of.sides else self.evaluator.constant(of, x.columns[entry])
                 for of in graph.walk(*terms)
                 if of.op == "weight" or (of.op == "feature" and of.sides == X)
             }
-            with code.loop(first, last) as posting:
-                place = references[posting].to(INT) - self.first
-                tile = self.evaluator.tile(
-                    terms, lambda of: fixed[of] if of in fixed else index.features(of.detail)[posting]
-                )
-                for term, sums in zip(terms, self._sums, strict=True):
-                    sums[place] = add_term(tile, term, sums[place])
-                if marks is not None:
-                    marks[place // LANES] = 1
+            spread_rows = self._index.follow(IndexField.SPREAD_ROWS, INT32)
+            spread_row = code.value(-1) if touch else spread_rows[self._lists[entry]].to(INT)
+            with code.either(spread_row < 0) as (listed, spread):
+                with listed:
+                    self._add_list(entry, of_entry, first, last, touch)
+                with spread:
+                    self._add_spread(spread_row, of_entry, first, last)
 
-    def _first_from(self, reference: Value, first: Value, last: Value) -> Value:
-        """Return where a list reaches a reference. A block often spans them all, and then no search is needed."""
-        code, references = self.code, self._index.columns.of(INT32)
-        low, high = code.variable(first), code.variable(last)
-        with code.when(first < last):
-            high.value = (references[first].to(INT) >= reference).choose(first, last)
-            low.value = (references[last - 1].to(INT) < reference).choose(last, first)
-        with code.as_long_as(lambda: low.value < high.value):
-            middle = (low.value + high.value) >> 1
-            is_before = references[middle].to(INT) < reference
-            low.value, high.value = is_before.choose(middle + 1, low.value), is_before.choose(high.value, middle)
-        return low.value
+    def _add_list(
+        self, entry: Value, of_entry: dict[Node, Value], first: Value, last: Value, touch: Callable[[Value], None] | None
+    ) -> None:
+        code, terms, references = self.code, self.quick.terms, self._references
+        features, stride = self._index.follow(IndexField.FEATURES, DOUBLE), self._index[IndexField.FEATURES_STRIDE]
+        posting, end = code.variable(self._cursors[entry * 2]), self._cursors[entry * 2 + 1]
+
+        def leaf(of: Node) -> Value:
+            return of_entry[of] if of in of_entry else features[stride * of.detail + posting.value]
+
+        # The references have one to spare, so the end of the last list can be read.
+        with code.as_long_as(lambda: (posting.value < end) & (references[posting.value].to(INT) < last)):
+            place, tile = references[posting.value].to(INT) - first, self.evaluator.tile(terms, leaf)
+            for term, sums in zip(terms, self.sums, strict=True):
+                sums[place] = add_term(tile, term, sums[place])
+            if touch:
+                touch(place)
+            posting.value += 1
+        self._cursors[entry * 2] = posting.value
+
+    def _add_spread(self, row: Value, of_entry: dict[Node, Value], first: Value, last: Value) -> None:
+        index, terms, stride = self._index, self.quick.terms, self._index[IndexField.SPREAD_STRIDE]
+        flags = index.follow(IndexField.SPREAD_FLAGS, BYTE) + (row * stride + first)
+        features = index.follow(IndexField.SPREAD_FEATURES, DOUBLE) + (row * stride * index[IndexField.FEATURE_COUNT] + first)
+        with self.code.loop(0, last - first, LANES) as place:
+
+            def leaf(of: Node) -> Value:
+                return of_entry[of] if of in of_entry else features.load(stride * of.detail + place, LANES)
+
+            tile, is_stored = self.evaluator.tile(terms, leaf, LANES), flags.load(place, LANES) != 0
+            for term, sums in zip(terms, self.sums, strict=True):
+                before = sums.load(place, LANES)
+                sums[place] = is_stored.choose(add_term(tile, term, before), before)
 
     def of_query(self, row: Value) -> dict[Node, Value]:
         """Load what the finish reads of one query, ahead of the loop over references."""
         leaves = graph.walk(self.quick.result, self.quick.trusted, self.quick.trusted_apart)
         return {of: self.x.row_values(of.detail)[row] for of in leaves if of.op == "row_value" and of.sides == X}
 
-    def finish(self, row: Value, of_query: dict[Node, Value], place: Value) -> Value:
-        """Return the distances to the vector of references at a place in the block."""
-        code, quick, column = self.code, self.quick, self.first + place
-
-        def leaf(of: Node) -> Value:
-            if of.op == "shared":
-                return self._sums[int(of.detail)].load(place, LANES)
-            return of_query[of] if of in of_query else self.y.row_values(of.detail).load(column, LANES)
-
-        tile = self.evaluator.tile((quick.result, quick.trusted), leaf, LANES)
+    def finish(self, row: Value, leaves: Leaves, reference_in: Callable[[Value], Value], count: Value) -> Value:
+        """Return a query's distances to a vector of references, of which the first `count` are real."""
+        code, quick = self.code, self.quick
+        tile = self.evaluator.tile((quick.result, quick.trusted), leaves, LANES)
         distances = code.variable(tile.number(quick.result).splat(LANES))
         doubts = (~tile.flag(quick.trusted)).splat(LANES).as_bits()
-        for sums in self._sums:
-            sums[place] = code.value(0, DOUBLE).splat(LANES)
         with code.when(doubts != 0, likely=False):
             self._distances[0] = distances.value
-            with code.each_bit(doubts) as lane, code.when(place + lane < self.count):
-                arguments = (self.evaluator.fields, self.x.fields, row, self.y.fields, column + lane, self._scratch)
-                self._distances[lane] = code.call_address(self._merge, DOUBLE, *arguments)
+            with code.each_bit(doubts) as lane, code.when(lane < count):
+                sides = (self.x.fields, row, self.y.fields, reference_in(lane))
+                self._distances[lane] = code.call_address(self._merge, DOUBLE, self.evaluator.fields, *sides, self._scratch)
             distances.value = self._distances.load(0, LANES)
         return distances.value
 
-    def least_apart(self, of_query: dict[Node, Value], profiles: Array) -> Value:
-        """Return the least distance to a reference that shares no column, from every profile of row values."""
-        code, quick = self.code, self.quick
-        least = code.variable(code.value(math.inf, DOUBLE).splat(LANES))
-        with code.loop(0, profiles.shape(1), LANES) as place:
+    @contextmanager
+    def every_vector(self) -> Iterator[tuple[Value, Value, Value]]:
+        """Emit loops that give each query, the place in the block of each vector of references, and the distances."""
+        code = self.code
+        with code.loop(0, self.count, CHUNK) as start, code.loop(0, self.rows) as query:
+            row, count, first = self.first_row + query, (self.count - start).min(CHUNK), self.first + start
+            self.accumulate(row, first, first + count)
+            of_query = self.of_query(row)
+            with code.loop(0, count, LANES) as place:
 
-            def leaf(of: Node) -> Value:
-                if of.op == "shared":
-                    return code.value(0, DOUBLE)
-                return (
-                    of_query[of]
-                    if of in of_query
-                    else profiles.data(DOUBLE).load(profiles.shape(1) * of.detail + place, LANES)
-                )
+                def leaf(of: Node) -> Value:
+                    if of.op == "shared":
+                        return self.sums[int(of.detail)].load(place, LANES)
+                    return of_query[of] if of in of_query else self.y.row_values(of.detail).load(first + place, LANES)
 
-            tile = self.evaluator.tile((quick.result, quick.trusted_apart), leaf, LANES)
-            distances = tile.number(quick.result).splat(LANES)
-            is_known = tile.flag(quick.trusted_apart).splat(LANES) & (distances == distances)
-            least.value = least.value.min(is_known.choose(distances, -math.inf))
-        result = least.value[0]
-        for lane in range(1, LANES):
-            result = result.min(least.value[lane])
-        return result
+                distances = self.finish(row, leaf, lambda lane: first + place + lane, count - place)
+                for sums in self.sums:
+                    sums[place] = code.value(0, DOUBLE).splat(LANES)
+                yield query, start + place, distances
 
 
 @kernel
 def matrix_kernel(target: Target, quick: Quick, merged: Merged, element: Type) -> Function:
     """matrix(..., out) -> whether any distance is NaN. The rows of `out` are contiguous."""
-    code = new_function(target, [*_SHARED_PARAMETERS, Array], INT)
+    code = new_function(target, [*BLOCK_PARAMETERS, Array], INT)
     block, out = Block(code, quick, merged), code.args[-1]
+    lines, stride = out.data(BYTE), out.stride(0)
     any_nan, partial = code.variable(0), code.stack(element, LANES)
-    with code.loop(0, block.rows) as query:
-        row, line = block.first_row + query, (out.data(BYTE) + query * out.stride(0)).of(element)
-        block.accumulate(row)
-        of_query = block.of_query(row)
-        with code.loop(0, block.count, LANES) as place:
-            distances, left = block.finish(row, of_query, place), block.count - place
-            undefined = (distances != distances).as_bits()
-            with code.either(left >= LANES, likely=True) as (whole, part):
-                with whole:
-                    line[place] = distances.to(element)
-                    any_nan.value |= undefined
-                with part:
-                    partial[0] = distances.to(element)
-                    any_nan.value |= undefined & ((1 << left) - 1)
-                    with code.loop(0, left) as lane:
-                        line[place + lane] = partial[lane]
+    with block.every_vector() as (query, place, distances):
+        line, left = (lines + query * stride).of(element), block.count - place
+        undefined = (distances != distances).as_bits()
+        with code.either(left >= LANES, likely=True) as (whole, part):
+            with whole:
+                line[place] = distances.to(element)
+                any_nan.value |= undefined
+            with part:
+                partial[0] = distances.to(element)
+                any_nan.value |= undefined & ((1 << left) - 1)
+                with code.loop(0, left) as lane:
+                    line[place + lane] = partial[lane]
     code.finish(any_nan.value)
     return code
-
-
-def _offer(block: Block, collector: Collector, query: Value, of_query: dict[Node, Value], place: Value) -> None:
-    distances = block.finish(block.first_row + query, of_query, place)
-    with block.code.when((~(distances > collector.bounds[query])).any(), likely=False):
-        collector.offer(query, distances, block.first + place, block.count - place)
 
 
 @kernel
 def scan_kernel(target: Target, quick: Quick, merged: Merged) -> Function:
     """scan(..., collector): offer every pair within its bounds."""
-    code = new_function(target, [*_SHARED_PARAMETERS, Array])
+    code = new_function(target, [*BLOCK_PARAMETERS, Array])
     block, collector = Block(code, quick, merged), Collector(code.args[-1].data(INT))
-    with code.loop(0, block.rows) as query:
-        block.accumulate(block.first_row + query)
-        of_query = block.of_query(block.first_row + query)
-        with code.loop(0, block.count, LANES) as place:
-            _offer(block, collector, query, of_query, place)
-    code.finish()
-    return code
-
-
-@kernel
-def skipping_kernel(target: Target, quick: Quick, merged: Merged) -> Function:
-    """skipping(..., collector, marks, always, profiles): the same, for queries that share a column with few references.
-
-    It finishes the marked vectors first. The others share nothing, and are finished only while the least distance that
-    such a reference can have is within the bound. `marks` starts as a copy of `always`, which marks the vectors with a
-    reference that `profiles` does not speak for; both have a byte for each vector, and are padded to whole groups.
-    """
-    code = new_function(target, [*_SHARED_PARAMETERS, Array, Array, Array, Array])
-    header, marks, always, profiles = code.args[-4:]
-    block, collector, marked = Block(code, quick, merged), Collector(header.data(INT)), marks.data(BYTE)
-    vectors = (block.count + LANES - 1) // LANES
-    with code.loop(0, block.rows) as query:
-        block.accumulate(block.first_row + query, marked)
-        of_query = block.of_query(block.first_row + query)
-        least = block.least_apart(of_query, profiles)
-        with code.loop(0, 2) as turn, code.loop(0, vectors, GROUP) as group:
-            chosen = code.variable((marked.load(group, GROUP) != 0).as_bits())
-            with code.when(turn == 1):
-                bound, is_late = collector.bounds[query], collector.ties[query] <= block.first + group * LANES
-                chosen.value = ((least > bound) | ((least == bound) & is_late)).choose(0, ~chosen.value)
-                marked[group] = always.data(BYTE).load(group, GROUP)
-            with code.each_bit(chosen.value) as vector, code.when(group + vector < vectors):
-                _offer(block, collector, query, of_query, (group + vector) * LANES)
+    with (
+        block.every_vector() as (query, place, distances),
+        code.when((~(distances > collector.bounds[query])).any(), likely=False),
+    ):
+        collector.offer(query, distances, block.first + place, block.count - place)
     code.finish()
     return code

@@ -13,7 +13,7 @@ from functools import reduce
 from howfar.formula import graph
 from howfar.formula.folding import NEUTRAL, substitute
 from howfar.formula.graph import BOTH, Node, X, Y, apply, literal, node
-from howfar.formula.symbol import Symbol
+from howfar.formula.symbol import Symbol, call
 from howfar.formula.unstored import WIDTH, Unstored, count
 
 _EPSILON = 2.0**-52
@@ -137,7 +137,8 @@ class Overlap:
             self.conditions.append((total == total).node)
             return total.node
         sizes = Symbol(_add([_add([apply("absolute", part) for part in group]) for group in groups]))
-        terms = Symbol(apply("minimum", count(X), count(Y))) * 0.25 + _EPSILONS_IN_A_PART
+        of_x, of_y = (Symbol(count(side)) * 0.25 + _EPSILONS_IN_A_PART for side in (X, Y))
+        terms = call("where", of_x < of_y, of_x, of_y)
         error = sizes * _EPSILONS_IN_A_PART + abs(Symbol(shared)) * terms
         if len(groups) == 1:  # with nothing shared, the two rows' sums are the formula as written
             error = Symbol(apply("where", (Symbol(shared) != 0).node, error.node, literal(0)))

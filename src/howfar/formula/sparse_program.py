@@ -95,7 +95,7 @@ class SparseProgram:
         """Lower an expression of both rows, setting aside what depends on one."""
 
         def is_row_work(of: Node) -> bool:
-            return of.sides in (X, Y) and (of.width is None or (hoist_entries and of.op not in _CHEAP))
+            return of.sides in (X, Y) and (of.width is None or hoist_entries) and of.op not in _CHEAP
 
         done: dict[Node, Node] = {}
         for of in graph.walk(root, enter=lambda of: () if is_row_work(of) or of.op == "shared" else of.args):

@@ -22,16 +22,17 @@ from howfar.formula.sparse_program import SparseProgram
 _ENTRY_SECONDS = 1e-8
 # With more columns than this many for each entry, as hashed features have, only the used ones get a list.
 _MOST_LISTS_FOR_AN_ENTRY = 4
+# A column that this share of the rows store is quicker to add a vector at a time, zeros and all.
+_COMMON = 0.2
 
 
-def _fields(offsets: Any, columns: Any, entries: Any, row_values: Floats, features: Floats) -> Integers:
-    """Return the arrays' addresses, in the order of sparse_rows.Field. The caller keeps the arrays alive."""
-    addresses = [array.ctypes.data for array in (offsets, columns, entries, row_values)]
-    return np.array([*addresses, row_values.shape[1], features.ctypes.data, features.shape[1]], np.int64)
+def _fields(*parts: NDArray[Any] | int) -> Integers:
+    """Return numbers, and the addresses of arrays, as kernels read them. The caller keeps the arrays alive."""
+    return np.array([part if isinstance(part, int) else part.ctypes.data for part in parts], np.int64)
 
 
 def table_of(program: SparseProgram) -> Integers:
-    return np.array([array.ctypes.data for array in (program.parameters, *program.weights)], np.int64)
+    return _fields(program.parameters, *program.weights)
 
 
 class Prepared:
@@ -46,7 +47,7 @@ class Prepared:
         self.longest = int(np.diff(self.offsets).max(initial=0))
         self.row_values = np.zeros((len(program.row_work.values), self.count + LANES))
         self.features = np.empty((len(program.row_work.features), len(self.columns)))
-        self.fields = _fields(self.offsets, self.columns, self._entries, self.row_values, self.features)
+        self.fields = _fields(self.offsets, self.columns, self._entries, self.row_values, self.count + LANES, self.features, len(self.columns))
 
         kernel, table = sparse_rows.row_work_kernel(cpu, program.row_work), table_of(program)
 
@@ -65,10 +66,10 @@ class Prepared:
         return Inverted(self)
 
     @cached_property
-    def profiles(self) -> tuple[Floats, NDArray[np.bool_]]:
+    def profiles(self) -> tuple[Floats, Integers]:
         """Return the different sets of row values that decide a row's distance to one it shares nothing with.
 
-        Rows with NaN among theirs are left out, and flagged. The table has whole vectors, and may have none.
+        Rows with NaN among theirs are left out, and listed. The table has whole vectors, and may have none.
         """
         quick = self.program.quick
         leaves = graph.walk(quick.result, quick.trusted_apart)
@@ -81,7 +82,7 @@ class Prepared:
         is_first = np.ones(len(order), bool)
         is_first[1:] = (keys[:, order[1:]] != keys[:, order[:-1]]).any(axis=0)
         chosen = order[is_first]
-        return np.ascontiguousarray(self.row_values[:, np.resize(chosen, len(chosen) + -len(chosen) % LANES)]), is_odd
+        return np.ascontiguousarray(self.row_values[:, np.resize(chosen, len(chosen) + -len(chosen) % LANES)]), np.flatnonzero(is_odd)
 
 
 class Inverted:
@@ -98,9 +99,20 @@ class Inverted:
         carried = rows.features[0] if is_single else np.arange(len(columns))
         turned = csr_array((carried, columns, rows.offsets), (rows.count, self._count + 1)).tocsc()
         self._features = turned.data[None] if is_single else rows.features.take(turned.data, axis=1)
-        self._offsets, self._rows = turned.indptr.astype(np.int64), np.ascontiguousarray(turned.indices, np.int32)
+        self._offsets = turned.indptr.astype(np.int64)
+        self._rows = np.concatenate([turned.indices, [0]], dtype=np.int32, casting="same_kind")
         self.lengths = np.diff(self._offsets)
-        self.fields = _fields(self._offsets, self._rows, self._features, self._features, self._features)
+
+        common, stride = np.flatnonzero(self.lengths > max(_COMMON * rows.count, LANES)), rows.count + LANES
+        self._spread_rows = np.full(len(self.lengths), -1, np.int32)
+        self._spread_rows[common] = np.arange(len(common))
+        self._flags, self._spread = np.zeros((len(common), stride), bool), np.zeros((len(common), len(rows.features), stride))
+        for row, which in enumerate(common):
+            postings = slice(self._offsets[which], self._offsets[which + 1])
+            self._flags[row, self._rows[postings]] = True
+            self._spread[row][:, self._rows[postings]] = self._features[:, postings]
+        listed = (self._offsets, self._rows, self._features, len(columns))
+        self.fields = _fields(*listed, self._spread_rows, self._flags, self._spread, stride, len(rows.features))
 
     def lists_of(self, columns: Integers) -> Integers:
         if self._used is None or not self._count:

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from howfar import config
-from howfar.codegen import sparse_rows, sparse_tiles
+from howfar.codegen import sparse_rows, sparse_search, sparse_tiles
 from howfar.codegen.builder import float_type
-from howfar.codegen.sparse_tiles import GROUP, LANES
+from howfar.codegen.sparse_tiles import CHUNK, LANES
 from howfar.codegen.target import target
 from howfar.codegen.tiles import ROW_MULTIPLE
 from howfar.engine import schedule
@@ -29,11 +29,16 @@ from howfar.formula.sparse_program import SparseProgram
 from howfar.formula.unstored import NotSparse
 
 # Roughly: for each shared column of a pair, for each pair's finish, and for each entry of a merged pair.
-_POSTING_SECONDS, _FINISH_SECONDS, _MERGE_SECONDS = 6e-10, 3e-10, 6e-9
+_POSTING_SECONDS, _FINISH_SECONDS, _MERGE_SECONDS = 5e-10, 3e-10, 6e-9
+# For a reference that a search picks out, and for a query's own overhead.
+_TOUCH_SECONDS, _QUERY_SECONDS = 4e-9, 1e-6
 # Skipping pays while a query's postings, and the profiles of the references, are fewer than this share of them.
 _FEW = 1 / 10
-# A query's sums over this many references stay in the second-level cache.
-_MOST_COLUMNS = 1 << 16
+# A search that skips has a sum for each reference of its block.
+_MOST_TOUCHABLE = 1 << 20
+# Fewer queries would each fetch the commonest columns' lists from memory.
+_FEWEST_ROWS = 64
+_SAMPLED_ENTRIES = 4096
 
 
 def sparse_source(recipe: Recipe, queries: Rows, references: Rows, formula: Node, kept: Kept) -> "SparseSource":
@@ -120,27 +125,30 @@ class SparseSource(TileSource):
     def prepare(self) -> None:
         index = self._y.inverted
         self._lists = index.lists_of(self._x.columns)
-        sample = self._lists[:: len(self._lists) // 4096 + 1]
+        sample = self._lists[:: len(self._lists) // _SAMPLED_ENTRIES + 1]
         postings = index.lengths[sample].sum() * len(self._lists) / max(len(sample), 1)
         self._shared_columns = float(postings / max(self.shape[0] * self.shape[1], 1))
-        merging = 1 if self._program.always_merges else min(self._shared_columns, 1) * self._program.merged.shared_only
-        self._size_tasks(_FINISH_SECONDS + merging * self._merge_seconds, _MOST_COLUMNS)
+        self._size_tasks(_FINISH_SECONDS)
 
     def for_search(self, k: int | None, radius: float | None) -> TileSource:
         self.prepare()
         if config.current().shortcuts and self._shared_columns < _FEW and not self._program.always_merges:
-            self._skips = self._y.profiles[0].shape[1] <= max(_FEW * self.shape[1], LANES)
-        if self._skips:
-            self._size_tasks(
-                self.pair_seconds - _FINISH_SECONDS * (1 - LANES * self._shared_columns - 1 / GROUP), 1 << 20
-            )
+            profiles, odd = self._y.profiles
+            others = (profiles.shape[1] + len(odd)) / self.shape[1]
+            self._skips = others < _FEW
+            if self._skips:
+                self._size_tasks(self._shared_columns * _TOUCH_SECONDS + others * _FINISH_SECONDS)
+                self.most_columns = _MOST_TOUCHABLE
         return self
 
-    def _size_tasks(self, pair_seconds: float, most_columns: int) -> None:
+    def _size_tasks(self, finish_seconds: float) -> None:
         """Take so few queries at a time that a step can span many references: each span searches the lists anew."""
-        self.pair_seconds, self.most_columns = pair_seconds + self._shared_columns * _POSTING_SECONDS, most_columns
-        query_seconds = min(max(self.shape[1], 1), most_columns) * self.pair_seconds
-        self.most_rows = int(min(max(schedule.STEP_SECONDS / query_seconds, ROW_MULTIPLE), 1024))
+        program, shared = self._program, self._shared_columns
+        merged = 1 if program.always_merges else min(shared, 1) if program.merged.shared_only else 0
+        self.pair_seconds = finish_seconds + shared * _POSTING_SECONDS + merged * self._merge_seconds
+        self.pair_seconds += _QUERY_SECONDS / max(self.shape[1], 1)
+        affordable = schedule.STEP_SECONDS / (max(self.shape[1], 1) * self.pair_seconds) - ROW_MULTIPLE
+        self.most_rows = int(min(max(affordable, _FEWEST_ROWS), 1024))
 
     def fill(self, rows: range, columns: range, out: Floats) -> bool:
         direct = out.dtype.char in "fd" and out.dtype.isnative and out.strides[1] == out.itemsize
@@ -158,11 +166,11 @@ class SparseSource(TileSource):
         if not self._skips:
             sparse_tiles.scan_kernel(*code)(*self._arguments(rows, columns), collector.fields)
             return
-        profiles, is_odd = self._y.profiles
-        always = np.zeros(len(columns) // LANES + 2 * GROUP, np.uint8)
-        always[np.flatnonzero(is_odd[columns.start : columns.stop]) // LANES] = 1
-        sparse_tiles.skipping_kernel(*code)(
-            *self._arguments(rows, columns), collector.fields, always.copy(), always, profiles
+        profiles, odd = self._y.profiles
+        odd = odd[slice(*np.searchsorted(odd, (columns.start, columns.stop)))] - columns.start
+        room = len(columns) + LANES
+        sparse_search.search_kernel(*code)(
+            *self._arguments(rows, columns, room), collector.fields, np.zeros(room, bool), np.empty(room, np.int64), odd, profiles
         )
 
     def paired(self, rows: range, out: Floats) -> None:
@@ -174,17 +182,8 @@ class SparseSource(TileSource):
     def _scratch(self) -> Floats:
         return np.empty(3 * (self._x.longest + self._y.longest + 1))
 
-    def _arguments(self, rows: range, columns: range) -> tuple[Any, ...]:
-        sides = (self._x.fields, self._y.fields, self._y.inverted.fields)
-        sums = np.zeros((len(self._program.quick.terms), len(columns) + LANES))
-        return (
-            self._table,
-            *sides,
-            self._lists,
-            sums,
-            self._scratch(),
-            rows.start,
-            len(rows),
-            columns.start,
-            len(columns),
-        )
+    def _arguments(self, rows: range, columns: range, room: int = CHUNK) -> tuple[Any, ...]:
+        sides = (self._table, self._x.fields, self._y.fields, self._y.inverted.fields, self._lists)
+        cursors = np.empty(2 * (self._x.offsets[rows.stop] - self._x.offsets[rows.start]), np.int64)
+        sums = np.zeros((len(self._program.quick.terms), room))
+        return *sides, cursors, sums, self._scratch(), rows.start, len(rows), columns.start, len(columns)
