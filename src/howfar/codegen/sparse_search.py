@@ -24,7 +24,7 @@ _BATCH = 256
 class _Search:
     def __init__(self, code: Function, quick: Quick, merged: Merged) -> None:
         header, is_touched, touched, self._odd, self._profiles = code.args[-5:]
-        self.code, self.block, self.collector = code, Block(code, quick, merged), Collector(header.data(INT))
+        self.code, self.block, self.collector = code, Block(code, quick, merged, spreads=False), Collector(header.data(INT))
         self._is_touched, self._touched, self._count = is_touched.data(BYTE), touched.data(INT), code.variable(0)
         leaves = graph.walk(quick.result, quick.trusted)
         self._batch = {

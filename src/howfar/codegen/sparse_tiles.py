@@ -20,6 +20,8 @@ from howfar.formula.sparse_program import Merged, Quick
 LANES = 8
 # The sums of this many references stay in the first-level cache, and their postings in the second.
 CHUNK = 4096
+_ENTRIES_AHEAD = 4
+SPARE_CURSORS = 2 * _ENTRIES_AHEAD
 BLOCK_PARAMETERS = [*[Array] * 8, INT, INT, INT, INT]
 
 
@@ -43,13 +45,13 @@ class Block:
 
     table, x, y      see sparse_rows.py
     index, lists     the inverted index, and the list in it of each entry of the queries
-    cursors          room for two numbers for each entry of these queries
+    cursors          room for two numbers for each entry of these queries, and SPARE_CURSORS
     sums             zeros: a row for each shared term, with a number for each reference at hand and a vector to spare
     scratch          room for a merge
     first_row, rows, first_column, columns
     """
 
-    def __init__(self, code: Function, quick: Quick, merged: Merged) -> None:
+    def __init__(self, code: Function, quick: Quick, merged: Merged, spreads: bool = True) -> None:
         table, x, y, index, lists, cursors, sums, scratch = code.args[:8]
         self.first_row, self.rows, self.first, self.count = code.args[8:12]
         self.code, self.quick, self.evaluator = code, quick, Evaluator(table.data(INT))
@@ -60,10 +62,10 @@ class Block:
         self.sums: list[Pointer] = [sums.data(DOUBLE) + sums.shape(1) * which for which in range(len(quick.terms))]
         self._merge = code.link(merge_kernel, merged)
         self._distances = code.stack(DOUBLE, LANES)
-        self._start_cursors()
+        self._start_cursors(spreads)
 
-    def _start_cursors(self) -> None:
-        """Find where each list reaches the block, and where it ends. A block often starts at 0, and needs no search."""
+    def _start_cursors(self, spreads: bool) -> None:
+        """Find where each list reaches the block, and where it ends. A spread column's end is -1 - its row."""
         code, offsets = self.code, self._index.follow(IndexField.OFFSETS, INT)
         with code.loop(self.x.offsets[self.first_row], self.x.offsets[self.first_row + self.rows]) as entry:
             low, end = code.variable(offsets[self._lists[entry]]), offsets[self._lists[entry] + 1]
@@ -73,11 +75,14 @@ class Block:
                 is_before = self._references[middle].to(INT) < self.first
                 low.value, high.value = is_before.choose(middle + 1, low.value), is_before.choose(high.value, middle)
             self._cursors[entry * 2], self._cursors[entry * 2 + 1] = low.value, end
+            if spreads:
+                spread_row = self._index.follow(IndexField.SPREAD_ROWS, INT32)[self._lists[entry]].to(INT)
+                self._cursors[entry * 2 + 1] = (spread_row < 0).choose(end, -1 - spread_row)
 
     def accumulate(self, row: Value, first: Value, last: Value, touch: Callable[[Value], None] | None = None) -> None:
         """Add up a query's shared terms with the references from `first` to `last`, which follow those of last time.
 
-        `touch` emits more work for the place of each reference that gets a term.
+        `touch` emits more work for the place of each reference that gets a term. It needs a block without `spreads`.
         """
         code, x, terms = self.code, self.x, self.quick.terms
         if not terms:
@@ -88,8 +93,12 @@ class Block:
                 for of in graph.walk(*terms)
                 if of.op == "weight" or (of.op == "feature" and of.sides == X)
             }
-            spread_rows = self._index.follow(IndexField.SPREAD_ROWS, INT32)
-            spread_row = code.value(-1) if touch else spread_rows[self._lists[entry]].to(INT)
+            # A list is a few cache lines at an unforeseen place, so the CPU must be told of it.
+            coming = self._cursors[(entry + _ENTRIES_AHEAD) * 2]
+            features = self._index.follow(IndexField.FEATURES, DOUBLE) + coming
+            for line in (self._references + coming, self._references + (coming + 16), features, features + 8, features + 16):
+                line.prefetch()
+            spread_row = -1 - self._cursors[entry * 2 + 1]
             with code.either(spread_row < 0) as (listed, spread):
                 with listed:
                     self._add_list(entry, of_entry, first, last, touch)

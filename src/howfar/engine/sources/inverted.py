@@ -1,5 +1,6 @@
 """Sparse rows as the kernels read them, and the inverted index of the references."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -31,6 +32,13 @@ def _fields(*parts: NDArray[Any] | int) -> Integers:
     return np.array([part if isinstance(part, int) else part.ctypes.data for part in parts], np.int64)
 
 
+def aligned_zeros(*shape: int) -> Floats:
+    """Return zeros whose rows each start on a cache line, and have a vector to spare."""
+    shape = (*shape[:-1], shape[-1] + -shape[-1] % LANES + LANES)
+    room = np.zeros(math.prod(shape) + LANES)
+    return room[-room.ctypes.data // 8 % LANES :][: math.prod(shape)].reshape(shape)
+
+
 def table_of(program: SparseProgram) -> Integers:
     return _fields(program.parameters, *program.weights)
 
@@ -45,9 +53,9 @@ class Prepared:
         self.offsets, self.columns = (np.ascontiguousarray(part, np.int64) for part in (matrix.indptr, matrix.indices))
         self._entries = np.ascontiguousarray(matrix.data, DOUBLE)
         self.longest = int(np.diff(self.offsets).max(initial=0))
-        self.row_values = np.zeros((len(program.row_work.values), self.count + LANES))
+        self.row_values = aligned_zeros(len(program.row_work.values), self.count)
         self.features = np.empty((len(program.row_work.features), len(self.columns)))
-        self.fields = _fields(self.offsets, self.columns, self._entries, self.row_values, self.count + LANES, self.features, len(self.columns))
+        self.fields = _fields(self.offsets, self.columns, self._entries, self.row_values, self.row_values.shape[1], self.features, len(self.columns))
 
         kernel, table = sparse_rows.row_work_kernel(cpu, program.row_work), table_of(program)
 
@@ -103,10 +111,12 @@ class Inverted:
         self._rows = np.concatenate([turned.indices, [0]], dtype=np.int32, casting="same_kind")
         self.lengths = np.diff(self._offsets)
 
-        common, stride = np.flatnonzero(self.lengths > max(_COMMON * rows.count, LANES)), rows.count + LANES
+        common = np.flatnonzero(self.lengths > max(_COMMON * rows.count, LANES))
         self._spread_rows = np.full(len(self.lengths), -1, np.int32)
         self._spread_rows[common] = np.arange(len(common))
-        self._flags, self._spread = np.zeros((len(common), stride), bool), np.zeros((len(common), len(rows.features), stride))
+        self._spread = aligned_zeros(len(common), len(rows.features), rows.count)
+        stride = self._spread.shape[2]
+        self._flags = np.zeros((len(common), stride), bool)
         for row, which in enumerate(common):
             postings = slice(self._offsets[which], self._offsets[which + 1])
             self._flags[row, self._rows[postings]] = True

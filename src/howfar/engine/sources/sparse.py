@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from howfar import config
 from howfar.codegen import sparse_rows, sparse_search, sparse_tiles
 from howfar.codegen.builder import float_type
-from howfar.codegen.sparse_tiles import CHUNK, LANES
+from howfar.codegen.sparse_tiles import CHUNK, LANES, SPARE_CURSORS
 from howfar.codegen.target import target
 from howfar.codegen.tiles import ROW_MULTIPLE
 from howfar.engine import schedule
@@ -20,7 +20,7 @@ from howfar.engine.kinds import SetRows, SparseRows
 from howfar.engine.recipe import Recipe
 from howfar.engine.rows import DOUBLE, Rows, result_dtype
 from howfar.engine.source import Floats, Kept, TileSource
-from howfar.engine.sources.inverted import Prepared, table_of
+from howfar.engine.sources.inverted import Prepared, aligned_zeros, table_of
 from howfar.errors import InputError, InputTypeError
 from howfar.formula import graph
 from howfar.formula.counts import by_counts
@@ -184,6 +184,6 @@ class SparseSource(TileSource):
 
     def _arguments(self, rows: range, columns: range, room: int = CHUNK) -> tuple[Any, ...]:
         sides = (self._table, self._x.fields, self._y.fields, self._y.inverted.fields, self._lists)
-        cursors = np.empty(2 * (self._x.offsets[rows.stop] - self._x.offsets[rows.start]), np.int64)
-        sums = np.zeros((len(self._program.quick.terms), room))
+        cursors = np.empty(2 * (self._x.offsets[rows.stop] - self._x.offsets[rows.start]) + SPARE_CURSORS, np.int64)
+        sums = aligned_zeros(len(self._program.quick.terms), room)
         return *sides, cursors, sums, self._scratch(), rows.start, len(rows), columns.start, len(columns)
