@@ -141,7 +141,10 @@ def series():
         yield Workload(
             f"dtw matrix {count}x{length}, window {window}",
             partial(howfar.pairwise, X, metric="dtw", window=window),
-            {"dtaidistance": partial(peer, use_pruning=False), "dtaidistance, pruning": partial(peer, use_pruning=True)},
+            {
+                "dtaidistance": partial(peer, use_pruning=False),
+                "dtaidistance, pruning": partial(peer, use_pruning=True),
+            },
             rows_check(count, true_dtw(X, X, window)),
             at_least,
         )

@@ -1,11 +1,12 @@
 """Hold every plain-maths call to one matrix."""
 
+import pickle
+import tempfile
+
 import numpy as np
 from oracles import assert_matches_match, assert_neighbors_match
 
 import howfar
-from howfar.engine.kinds import rows_from_arrays
-from howfar.inputs.sides import read_references
 
 
 def take(rows, positions):
@@ -27,14 +28,11 @@ def replay(X, Y, metric, expected, atol=0, **params):
     if radius == radius:
         assert_matches_match(howfar.within(X, Y, radius=radius, metric=metric, **params), matrix, radius)
 
-    recipe, read = read_references(Y, metric, params)
-    arrays = read.to_arrays()
-    assert not any(array.dtype.hasobject for array in arrays.values())
-    of_metric = {name: value for name, value in params.items() if name not in ("packed", "universe", "unstored")}
-    restored = howfar.Index(
-        rows_from_arrays(arrays), metric, **of_metric | ({"missing": "skip"} if recipe.skips_gaps else {})
-    )
-    for index in (restored,):
+    built = howfar.Index(Y, metric, **params)
+    with tempfile.TemporaryDirectory() as folder:
+        built.save(f"{folder}/index")
+        loaded = howfar.Index.load(f"{folder}/index")
+    for index in (built, loaded, pickle.loads(pickle.dumps(built))):
         np.testing.assert_array_equal(index.pairwise(X), matrix, strict=True)
         assert_neighbors_match(index.neighbors(X[0], k=k), matrix[:1])
     return matrix

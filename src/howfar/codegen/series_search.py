@@ -48,11 +48,7 @@ def _lower_bound(matcher: Matcher, y: Series, low: Pointer, high: Pointer) -> Va
             gap = value - value.max(low.load(place, lanes)).min(high.load(place, lanes))
             total.value = combine(total.value, gap * gap)
         totals.append(total.value)
-    wide = totals[0]
-    while wide.lanes > 2:
-        half = wide.lanes // 2
-        wide = combine(wide.shuffle(wide, range(half)), wide.shuffle(wide, range(half, 2 * half)))
-    return combine(combine(wide[0], wide[1]), totals[1])
+    return combine(totals[0].fold(combine), totals[1])
 
 
 @kernel

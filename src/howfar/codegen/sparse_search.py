@@ -24,7 +24,11 @@ _BATCH = 256
 class _Search:
     def __init__(self, code: Function, quick: Quick, merged: Merged) -> None:
         header, is_touched, touched, self._odd, self._profiles = code.args[-5:]
-        self.code, self.block, self.collector = code, Block(code, quick, merged, spreads=False), Collector(header.data(INT))
+        self.code, self.block, self.collector = (
+            code,
+            Block(code, quick, merged, spreads=False),
+            Collector(header.data(INT)),
+        )
         self._is_touched, self._touched, self._count = is_touched.data(BYTE), touched.data(INT), code.variable(0)
         leaves = graph.walk(quick.result, quick.trusted)
         self._batch = {
@@ -46,19 +50,22 @@ class _Search:
             self._is_touched[self._touched[which]] = 0
 
     def _touch(self, place: Value) -> None:
+        """Repeats are listed too: leaving them out would make each store's address wait for a load."""
         self._touched[self._count.value] = place
-        self._count.value += 1 - self._is_touched[place].to(INT)
-        self._is_touched[place] = 1
+        self._count.value += 1
 
     def _offer_touched(self, query: Value, of_query: dict[Node, Value]) -> None:
-        code, block = self.code, self.block
+        code, block, is_repeat = self.code, self.block, self.code.stack(BYTE, _BATCH)
         with code.loop(0, self._count.value, _BATCH) as start:
             places, count = self._touched + start, (self._count.value - start).min(_BATCH)
             with code.loop(0, count) as which:
                 place = places[which]
+                is_repeat[which], self._is_touched[place] = self._is_touched[place], 1
                 for of, batch in self._batch.items():
                     is_sum = of.op == "shared"
-                    batch[which] = block.sums[of.detail][place] if is_sum else block.y.row_values(of.detail)[block.first + place]
+                    batch[which] = (
+                        block.sums[of.detail][place] if is_sum else block.y.row_values(of.detail)[block.first + place]
+                    )
                 for sums in block.sums:
                     sums[place] = 0.0
             with code.loop(0, count, LANES) as which:
@@ -68,7 +75,8 @@ class _Search:
                     lambda lane: block.first + places[which + lane],
                     count - which,
                 )
-                with code.each_bit(self._hits(query, distances, count - which)) as lane:
+                is_new = (is_repeat.load(which, LANES) == 0).as_bits()
+                with code.each_bit(self._hits(query, distances, count - which) & is_new) as lane:
                     self._offer(query, distances[lane], places[which + lane])
 
     def _offer_others(self, query: Value, of_query: dict[Node, Value]) -> None:
@@ -103,13 +111,10 @@ class _Search:
             distances = tile.number(quick.result).splat(LANES)
             is_known = tile.flag(quick.trusted_apart).splat(LANES) & (distances == distances)
             least.value = least.value.min(is_known.choose(distances, -math.inf))
-        result = least.value[0]
-        for lane in range(1, LANES):
-            result = result.min(least.value[lane])
-        return result
+        return least.value.fold(Value.min)
 
     def _hits(self, query: Value, distances: Value, count: Value) -> Value:
-        return (~(distances > self.collector.bounds[query])).as_bits() & ((1 << count.min(LANES)) - 1)  # type: ignore[no-any-return]
+        return (~(distances > self.collector.bounds[query])).as_bits() & ((1 << count.min(LANES)) - 1)
 
     def _offer(self, query: Value, distance: Value, place: Value) -> None:
         self.collector.offer(query, distance.splat(2), self.block.first + place, self.code.value(1))
@@ -119,8 +124,8 @@ class _Search:
 def search_kernel(target: Target, quick: Quick, merged: Merged) -> Function:
     """search(..., collector, is_touched, touched, odd, profiles): offer every pair within its bounds.
 
-    `is_touched` is a zero byte, and `touched` room for a number, for each reference and a vector more. `odd` lists the
-    places of the references that `profiles` does not speak for.
+    `odd` lists the places of the references that `profiles` does not speak for. `touched` has room for those and for
+    any one query's postings, and `is_touched` a zero byte for each reference and a vector more.
     """
     code = new_function(target, [*BLOCK_PARAMETERS, *[Array] * 5])
     search = _Search(code, quick, merged)

@@ -96,7 +96,13 @@ class Block:
             # A list is a few cache lines at an unforeseen place, so the CPU must be told of it.
             coming = self._cursors[(entry + _ENTRIES_AHEAD) * 2]
             features = self._index.follow(IndexField.FEATURES, DOUBLE) + coming
-            for line in (self._references + coming, self._references + (coming + 16), features, features + 8, features + 16):
+            for line in (
+                self._references + coming,
+                self._references + (coming + 16),
+                features,
+                features + 8,
+                features + 16,
+            ):
                 line.prefetch()
             spread_row = -1 - self._cursors[entry * 2 + 1]
             with code.either(spread_row < 0) as (listed, spread):
@@ -106,7 +112,12 @@ class Block:
                     self._add_spread(spread_row, of_entry, first, last)
 
     def _add_list(
-        self, entry: Value, of_entry: dict[Node, Value], first: Value, last: Value, touch: Callable[[Value], None] | None
+        self,
+        entry: Value,
+        of_entry: dict[Node, Value],
+        first: Value,
+        last: Value,
+        touch: Callable[[Value], None] | None,
     ) -> None:
         code, terms, references = self.code, self.quick.terms, self._references
         features, stride = self._index.follow(IndexField.FEATURES, DOUBLE), self._index[IndexField.FEATURES_STRIDE]
@@ -128,7 +139,9 @@ class Block:
     def _add_spread(self, row: Value, of_entry: dict[Node, Value], first: Value, last: Value) -> None:
         index, terms, stride = self._index, self.quick.terms, self._index[IndexField.SPREAD_STRIDE]
         flags = index.follow(IndexField.SPREAD_FLAGS, BYTE) + (row * stride + first)
-        features = index.follow(IndexField.SPREAD_FEATURES, DOUBLE) + (row * stride * index[IndexField.FEATURE_COUNT] + first)
+        features = index.follow(IndexField.SPREAD_FEATURES, DOUBLE) + (
+            row * stride * index[IndexField.FEATURE_COUNT] + first
+        )
         with self.code.loop(0, last - first, LANES) as place:
 
             def leaf(of: Node) -> Value:
@@ -154,7 +167,9 @@ class Block:
             self._distances[0] = distances.value
             with code.each_bit(doubts) as lane, code.when(lane < count):
                 sides = (self.x.fields, row, self.y.fields, reference_in(lane))
-                self._distances[lane] = code.call_address(self._merge, DOUBLE, self.evaluator.fields, *sides, self._scratch)
+                self._distances[lane] = code.call_address(
+                    self._merge, DOUBLE, self.evaluator.fields, *sides, self._scratch
+                )
             distances.value = self._distances.load(0, LANES)
         return distances.value
 

@@ -38,7 +38,7 @@ def read_references(Y: Any, metric: object, params: Mapping[str, Any]) -> tuple[
     """Return the fitted recipe and the references, for queries that come later."""
     recipe, options = split_options(metric, params)
     references = _read_references(Y, "Y", recipe, options)
-    if recipe.skips_gaps:
+    if recipe.skips_gaps and references is not Y:  # ready-made rows say what they mean
         _warn_of_sparse_without_gaps(options, references)
     return fitted(recipe, references), references
 
@@ -121,7 +121,7 @@ def _read_references(
     if recipe.metric.takes not in ("numbers", "flags") or not items.holds_numbers(data, name):
         rows = _read_other_kinds(data, name, recipe, options, queries, is_one_row)
     if rows is None:
-        rows = read_table(data, name, queries, is_one_row)
+        rows = _read_table(data, name, queries, is_one_row)
     if options is NO_OPTIONS:
         return rows
     if options.packed is not False and type(rows) is Rows:
@@ -158,19 +158,19 @@ def _read_other_kinds(
         return None
     if not isinstance(first, str | bytes):
         try:
-            return read_table(data, name, queries, is_one_row)
+            return _read_table(data, name, queries, is_one_row)
         except HowfarError:
             pass  # any value serves as a label; what is wrong with the shape is found again below
     is_beside_table = queries is not None and not isinstance(items.first_item(queries, "X"), str | bytes)
     return _check_width(labels.read_labels(data, name, None, is_one_row or is_beside_table))
 
 
-def read_table(data: Any, name: str, queries: Any = None, is_one_row: bool = False) -> Rows:
+def _read_table(data: Any, name: str, queries: Any = None, is_one_row: bool = False) -> Rows:
     """Read numbers. A flat list is one row only beside a table, since alone it could as well be one column."""
     rows, bare = read_numbers(data, name)
     if not bare or is_one_row:
         return _check_width(rows)
-    table = None if queries is None else read_table(queries, "X")
+    table = None if queries is None else _read_table(queries, "X")
     if not rows.values.shape[1]:
         return Rows(
             np.empty((0, 1)) if table is None else np.empty((0, table.values.shape[1]), table.values.dtype), name

@@ -55,7 +55,15 @@ class Prepared:
         self.longest = int(np.diff(self.offsets).max(initial=0))
         self.row_values = aligned_zeros(len(program.row_work.values), self.count)
         self.features = np.empty((len(program.row_work.features), len(self.columns)))
-        self.fields = _fields(self.offsets, self.columns, self._entries, self.row_values, self.row_values.shape[1], self.features, len(self.columns))
+        self.fields = _fields(
+            self.offsets,
+            self.columns,
+            self._entries,
+            self.row_values,
+            self.row_values.shape[1],
+            self.features,
+            len(self.columns),
+        )
 
         kernel, table = sparse_rows.row_work_kernel(cpu, program.row_work), table_of(program)
 
@@ -90,7 +98,9 @@ class Prepared:
         is_first = np.ones(len(order), bool)
         is_first[1:] = (keys[:, order[1:]] != keys[:, order[:-1]]).any(axis=0)
         chosen = order[is_first]
-        return np.ascontiguousarray(self.row_values[:, np.resize(chosen, len(chosen) + -len(chosen) % LANES)]), np.flatnonzero(is_odd)
+        return np.ascontiguousarray(
+            self.row_values[:, np.resize(chosen, len(chosen) + -len(chosen) % LANES)]
+        ), np.flatnonzero(is_odd)
 
 
 class Inverted:

@@ -168,9 +168,11 @@ class SparseSource(TileSource):
             return
         profiles, odd = self._y.profiles
         odd = odd[slice(*np.searchsorted(odd, (columns.start, columns.stop)))] - columns.start
-        room = len(columns) + LANES
+        offsets, room = self._x.offsets[rows.start : rows.stop + 1], len(columns) + LANES
+        postings = np.cumsum(np.append(0, self._y.inverted.lengths[self._lists[offsets[0] : offsets[-1]]]))
+        touched = np.empty(np.diff(postings[offsets - offsets[0]]).max() + len(odd), np.int64)
         sparse_search.search_kernel(*code)(
-            *self._arguments(rows, columns, room), collector.fields, np.zeros(room, bool), np.empty(room, np.int64), odd, profiles
+            *self._arguments(rows, columns, room), collector.fields, np.zeros(room, bool), touched, odd, profiles
         )
 
     def paired(self, rows: range, out: Floats) -> None:
