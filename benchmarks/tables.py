@@ -1,5 +1,6 @@
 """Tables: the main command, making a space, and searching one."""
 
+import compileall
 import sys
 import tempfile
 from functools import partial
@@ -180,6 +181,7 @@ def fitted_pipeline(frame: pd.DataFrame):
 
 
 def groups():
+    compileall.compile_dir(Path(howfar.__file__).parent, quiet=1)  # as installing does, and has done for the peers
     with tempfile.TemporaryDirectory() as name:
         yield Group("`howfar neighbors FILE -o similar.csv`, the whole process", main_command(Path(name)))
         yield Group("A space from a file, the whole process", making_a_space(Path(name)))

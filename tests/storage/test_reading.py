@@ -44,6 +44,7 @@ SAME = {
     "padded titles": "Customers,,,\nExported,2024-01-31,,\n,,,\n" + CLEAN,
     "group names": ",Person,Money,\n" + CLEAN,
     "units": HEADER + ",years,EUR,\n" + BODY,
+    "a rule": HEADER + "-,--,,-\n" + BODY,
     "empty rows": HEADER + ROWS[0] + "\n  \n,,,\n" + "".join(ROWS[1:]) + ",,,\n\n",
     "totals": CLEAN + "Total,195,3587.75,\n",
     "padding": CLEAN.replace(",", " , "),
@@ -131,6 +132,9 @@ def test_a_ragged_row_is_named(load, rows_before, line, complaint):
     [
         ("", "is empty"),
         (HEADER, "no rows"),
+        ("a,b\n1,2,3\n4,5,6\n", "Line 2 .* has 3 cells"),
+        ("name\nSmith, John\nDoe, Jane\n", "Line 2 .* Put quotes"),
+        ("name,a\nann,1\nbob,2\n\ncy,oops\ndi,3\ned,4\nfa,7\n", "line 5 .* 'oops'"),
         (gzip.compress(CLEAN.encode())[:-9], "cut short"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "not a table"),
         (CLEAN.replace("45", "forty"), r"line 3 of .* 'forty'"),

@@ -32,6 +32,7 @@ def kinds(table, **options):
         ("country", [f"Land of {chr(65 + n)}x{n}" for n in ROWS], "id"),
         *((name, [1000 + 7 * n for n in SHUFFLED], "number") for name in ("price", "amount_paid", "unpaid", "max_bid")),
         *((name, list(ROWS), "number") for name in ("x", "day", "body_mass_index")),
+        *((name, cycle(3, 8, 21), "number") for name in ("NO", "index", "visits_mobile")),
         ("citric acid", OTHER * 2, "number"),
         ("number_of_orders", cycle(1, 2, 3), "number"),
         ("timestamp", [1_700_000_000 + 61 * n for n in ROWS], "number"),
@@ -46,6 +47,7 @@ def kinds(table, **options):
             ("ok", cycle(*pair), "flag")
             for pair in ((0, 1), (True, False), ("M", "f "), ("x", None), ("Y", "yes", "no"))
         ),
+        ("class", pd.Categorical(cycle(1, 2, 3)), "category"),
         ("level", cycle(1, 2), "number"),
         ("when", cycle("2024-01-31", "2023-05-01"), "date"),
         ("order_date", cycle(20240131, 20230501), "date"),

@@ -71,6 +71,8 @@ def test_bad_questions(people):
         space.neighbors(people[:1].assign(age="old"))
     with pytest.raises(InputError, match="only 59 other rows"):
         space.neighbors(ids="p01", k=60)
+    with pytest.raises(InputTypeError, match="Did you mean 'ignore'"):
+        Space(people, ignor="age")
     with pytest.raises(InputTypeError, match="not both"):
         space.neighbors(people, ids="p01")
 

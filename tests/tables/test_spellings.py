@@ -53,6 +53,9 @@ def test_two_currencies_in_one_column_are_not_one_quantity():
         ("x;y\n1,234;1.5\n987;2\n", {}, 1234),
         ("x;y\n1,234;1\n987;2\n", {"decimal": ","}, 1.234),
         ("x;y\n1.234;1\n987;2\n", {"decimal": ","}, 1234),
+        ("x\ty\n52.100\t1\n987\t2\n", {}, 52100),
+        ("x;y\n$1,234;1\n$987;2\n", {}, 1234),
+        ("x\n1,5\n2\n3,25\n", {}, 1.5),
         ("x;y\n1,234;1\n987;2\n", {}, None),
         ("x;y\n1.234;1\n987;2\n", {}, None),
     ],
@@ -96,6 +99,10 @@ def test_dates(form):
 )
 def test_times(cells):
     assert_array_equal(read(cells), seconds(MOMENTS))
+
+
+def test_a_duration_may_pass_a_day():
+    assert_array_equal(read(["1:02:03", "25:10:00", "0:45"]), [3723, 90600, 2700])
 
 
 def test_day_or_month_first():

@@ -4,12 +4,15 @@ Each command is a function in a module here, listed in app.py. They import the l
 command pays only for what it uses.
 """
 
+import gc
 import os
 import sys
 from typing import NoReturn
 
 
 def main() -> NoReturn:
+    # A command is short and makes few cycles, so looking for them among the libraries' objects only takes time.
+    gc.set_threshold(1_000_000)
     try:
         from howfar.cli.app import run
 
@@ -20,4 +23,5 @@ def main() -> NoReturn:
     except BrokenPipeError:  # the reader has what it wanted, as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 0
+    gc.freeze()
     sys.exit(status)

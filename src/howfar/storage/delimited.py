@@ -21,6 +21,7 @@ from howfar.storage.layout import HEAD, Layout, RawTable, Record, find_layout, f
 _SEPARATORS = "\t;,|"
 _SPACES = " "
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*$', re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"-?\d+(,\d+)?")
 _LONGEST_CELL = 1 << 30
 
 
@@ -75,6 +76,8 @@ def _find_separator(top: list[str]) -> str:
         cut = Counter(len(row) for row in rows if len(row) > 1)
         return max(cut.values(), default=0) + cut.total()
 
+    if len(lines) > 1 and lines[0].isidentifier() and all(map(_DECIMAL_COMMA.fullmatch, lines[1:])) and fit(","):
+        return ";"  # one column of numbers
     best = max(_SEPARATORS, key=fit)
     if fit(best) >= len(lines):
         return best
@@ -88,7 +91,7 @@ def _records(data: bytes, separator: str, name: str) -> Iterator[Record]:
     lines = _lines(data)
     if separator == _SPACES:
         lines = ("" if line.startswith("#") else line.strip().replace("\t", " ") for line in lines)
-    elif b'" ' in data:
+    elif b'"' in data and b'" ' in data:  # the first search is much the quicker
         padding = re.compile(rf'" +(?={re.escape(separator)}|\r?$)')
         lines = (padding.sub('"', line) for line in lines)
     reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), 1

@@ -66,6 +66,10 @@ def find_layout(head: list[Record], name: str, header: bool | None) -> Layout:
     body = list(rows.values())[len(rows) // 2 :]
     numeric = [at for at in range(max(map(len, body))) if _mostly_numbers(row[at] for row in body if at < len(row))]
     first = _first_row(rows, numeric)
+    if header is None and first - 1 in rows:
+        # A short line just above values, or one word above a table of words, is a header that its rows do not fit.
+        is_one_word = not numeric and len(rows[first - 1]) == 1 and " " not in rows[first - 1][0]
+        first -= is_one_word or _is_data(rows[first], numeric, body)
     cells, start, notes = rows[first], first + 1, []
     if titles := [head[at][0] for at in rows if at < first]:
         span = f"line {titles[0]}" if len(titles) == 1 else f"lines {titles[0]} to {titles[-1]}"
@@ -102,7 +106,9 @@ def _first_row(rows: dict[int, list[str]], numeric: list[int]) -> int:
     has_numbers = {at: any(map(looks_numeric, _at(rows[at], numeric))) for at in wide}
     worded = list(itertools.takewhile(lambda at: not has_numbers[at], wide))
     for at in wide[1:]:
-        is_under_details = at - 1 not in rows and (not worded or len(rows[at]) == 2) and at < 10
+        # In a table of two columns, details such as "Rows, 40" look like its rows, and only a blank line tells.
+        numbers_above = sum(has_numbers[above] for above in wide if above < at)
+        is_under_details = at - 1 not in rows and (not worded or len(rows[at]) == 2) and numbers_above <= 1 and at < 10
         if is_under_details and not has_numbers[at] and not any(map(is_gap, _at(rows[at], numeric))):
             return at
     return max(
@@ -131,7 +137,8 @@ def _is_year(cell: str) -> bool:
 def _is_units(cells: list[str], numeric: list[int]) -> bool:
     units = [cell for cell in _at(cells, numeric) if not is_gap(cell)]
     others = [cell for at, cell in enumerate(cells) if at not in numeric and not is_gap(cell)]
-    return len(units) > 1 and not any(map(looks_numeric, units)) and all(map(_UNIT.fullmatch, others))
+    has_units = len(units) > 1 and not any(map(looks_numeric, units)) and all(map(_UNIT.fullmatch, others))
+    return has_units or not "".join(cells).strip("-")
 
 
 def from_records(records: Iterator[Record], name: str, layout: Layout, separator: str | None = None) -> RawTable:

@@ -128,14 +128,15 @@ class Column:
     def original(self, row: int) -> Any:
         """Return one cell for people to read, or None for a gap."""
         if self.labels is not None:
-            code = int(self.values[row])
-            return None if self.labels.gaps[code] else self.labels.texts[code].strip().replace(LIST_SEPARATOR, ", ")
+            text = str(self.labels.texts[int(self.values[row])]).strip()
+            return text.replace(LIST_SEPARATOR, ", ") if level_key(text) else None
         value = float(self.values[row])
         if np.isnan(value):
             return None
         if self.kind == "ordinal":
             return self.spelling.order[round(value)]
         if self.kind == "date":
-            moment = datetime(1970, 1, 1) + timedelta(seconds=value)
-            return str(moment.time() if self.spelling.is_clock else moment if value % DAY else moment.date())
+            elapsed = timedelta(seconds=value)
+            moment = datetime(1970, 1, 1) + elapsed
+            return str(elapsed if self.spelling.is_clock else moment if value % DAY else moment.date())
         return int(value) if value.is_integer() and abs(value) < 2**53 else value

@@ -103,6 +103,10 @@ def _is_clock(form: str) -> bool:
 
 
 def _parse(text: pl.Series, form: str) -> Floats:
+    if form in ("%H:%M", "%H:%M:%S%.f"):  # a duration is written alike, and may pass 24 hours
+        parts = text.str.extract_groups(r"^(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$").struct.unnest()
+        hours, minutes, rest = (part.cast(pl.Float64) for part in parts)
+        return (hours * 3600 + minutes * 60 + rest.fill_null(0)).to_numpy()
     try:
         if _is_clock(form):
             return _seconds(text.str.to_time(form, strict=False))

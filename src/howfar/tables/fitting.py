@@ -61,7 +61,7 @@ def fit(table: Table, choices: Choices) -> Fit:
     weights = read_weights(choices.weights, table)
     missing = "skip" if recipe.skips_gaps else choices.missing
     if metric.takes == "text":
-        return _of_one_vote(TextView(table, metric, params), table)
+        return _of_one_vote(TextView(table, metric, params, allows_blanks=missing != "error"), table)
     if metric.family == "Geospatial":
         return _of_one_vote(PlaceView(table, metric, params), table)
 

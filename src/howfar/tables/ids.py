@@ -16,6 +16,7 @@ from howfar.tables.judge import ENOUGH_ROWS, has_leading_zeros, is_whole, words_
 from howfar.tables.numerals import are_amounts, probe
 from howfar.tables.sampling import Sample
 
+ALL_DIFFERENT = ", and different in every row"
 # Fewer different texts than this in a first column may be a coincidence.
 _ENOUGH_NAMES = 5
 _LONGEST_NAME_WORDS = 6
@@ -51,7 +52,7 @@ def guess_id(frame: pl.DataFrame, candidates: list[str], by_name_only: bool) -> 
             if (cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Categorical)) and test(cells):
                 ids = as_ids(cells)
                 if not ids.has_nulls() and ids.n_unique() == len(ids):
-                    return name, f"{reason}, and different in every row"
+                    return name, reason + ALL_DIFFERENT
     return None
 
 

@@ -21,6 +21,9 @@ _GROUP_SIZE = 4
 _SENTENCE_WORDS = 4
 # Numbers mixed with words, such as 1, 2 and 3+, are levels if there are no more than this.
 _MOST_MIXED_LEVELS = 15
+_SHORTEST_PHONE = 100_000
+_FIRST_LOOK = 100
+_LIKE_AN_ID = "named like an id"
 _LARGEST_EXACT = 2.0**53
 _COMPACT_DATE = Spelling(date_format="%Y%m%d")
 
@@ -48,7 +51,7 @@ def judge(cells: pl.Series, parser: Parser) -> Column:
         parsed = parser.dates(cells, Spelling())
         if _is_mostly_read(parsed):
             return _dates(cells, parsed, parser)
-    if may_be_numbers(sample):
+    if may_be_numbers(sample) and dtype not in (pl.Categorical, pl.Enum):
         parsed = parser.numbers(cells, Spelling())
         if parsed.strays is None:
             return _numbers(cells, parsed, parser)
@@ -83,7 +86,7 @@ def obey(cells: pl.Series, declared: Declared, parser: Parser) -> Column:
 
 
 def is_whole(values: Floats) -> bool:
-    return all(np.array_equal(part, np.rint(part), equal_nan=True) for part in (values[:100], values))
+    return not any((np.floor(part) < part).any() for part in (values[:_FIRST_LOOK], values))
 
 
 def has_leading_zeros(cells: pl.Series) -> bool:
@@ -133,24 +136,25 @@ def _numbers(cells: pl.Series, parsed: Parsed, parser: Parser) -> Column:
 
 def _code_reason(cells: pl.Series, values: Floats) -> str | None:
     """Return why some numbers are labels and not amounts, if they are."""
-    name, low = cells.name, np.fmin.reduce(values)
-    if not is_whole(values):
+    name, low, reason = cells.name, np.fmin.reduce(values), None
+    if not is_whole(values[:_FIRST_LOOK]):
         return None
-    if _is_named_like_an_id(name) or (names.says_serial(name) and low >= 1):
-        return "named like an id"
-    if low < 0:
-        return None
-    if names.says_code(name):
-        return "named like a code"
-    if has_leading_zeros(cells):
-        return "written with leading zeros"
-    if low >= _LARGEST_EXACT and not (cells.dtype.is_float() or names.says_measure(name)):
-        return "too long for an amount" if cells.cast(pl.String).str.contains(r"^\s*\d+\s*$").any() else None
-    return None
+    if _is_named_like_an_id(cells) or (names.says_serial(name) and low >= 1):
+        reason = _LIKE_AN_ID
+    elif (low >= 0 and names.says_code(name)) or (low >= _SHORTEST_PHONE and names.says_phone(name)):
+        reason = "named like a code"
+    elif low >= 0 and has_leading_zeros(cells):
+        reason = "written with leading zeros"
+    elif low >= _LARGEST_EXACT and not (cells.dtype.is_float() or names.says_measure(name)):
+        reason = "too long for an amount" if cells.cast(pl.String).str.contains(r"^\s*\d+\s*$").any() else None
+    return reason if reason and is_whole(values) else None
 
 
-def _is_named_like_an_id(name: str) -> bool:
-    return names.says_id(name) or names.says_row_number(name)
+def _is_named_like_an_id(cells: pl.Series) -> bool:
+    """An "index" or a "NO" that repeats is a measurement. An unnamed row number repeats where files were joined."""
+    name = cells.name
+    is_row_number = names.says_row_number(name) and (name.startswith("Unnamed") or cells.n_unique() == len(cells))
+    return is_row_number or names.says_id(name)
 
 
 def _counts(column: Column) -> np.ndarray:
@@ -165,8 +169,9 @@ def _is_mostly_single(counts: np.ndarray) -> bool:
 
 def _codes(column: Column, why: str) -> Column:
     counts = _counts(column)
-    rows, is_id = counts.sum(), why == "named like an id"
-    if is_id and (len(counts) * _GROUP_SIZE > rows >= ENOUGH_ROWS or len(counts) == rows):
+    rows, is_id = counts.sum(), why == _LIKE_AN_ID
+    is_bare_id = names.plain(column.name) == "id"
+    if is_id and (len(counts) * _GROUP_SIZE > rows >= ENOUGH_ROWS or len(counts) == rows or is_bare_id):
         return column.as_kind("ignored", f"an id or a counter, not a measurement: {why}, with {len(counts):,} values")
     if rows >= ENOUGH_ROWS and _is_mostly_single(counts):
         return column.as_kind("ignored", f"codes that mostly occur once: {why}")
@@ -184,16 +189,17 @@ def _numbers_and_words(cells: pl.Series, parsed: Parsed, parser: Parser, sample:
         return parser.accept(cells, parsed, "number", "")
     column, example = _text(cells, sample), strays[0][:40]
     warn(
-        f"Column {cells.name!r} mixes numbers with text such as {example!r}, so it is read as text. To read the text "
-        f"as gaps, pass kinds={ {cells.name: 'number'} }."
+        f"Column {cells.name!r} mixes numbers with text such as {example!r}, so it is "
+        f"{'left out' if column.kind == 'ignored' else 'a category'}. To read the text as gaps, pass "
+        f"kinds={ {cells.name: 'number'} }."
     )
     return replace(column, reason=f"{column.reason}; numbers mixed with text such as {example!r}")
 
 
 def _text(cells: pl.Series, sample: list[str]) -> Column:
     column, name = Column.of_text(cells, "category"), cells.name
-    if sample and _is_named_like_an_id(name):
-        return _codes(column, "named like an id")
+    if sample and _is_named_like_an_id(cells):
+        return _codes(column, _LIKE_AN_ID)
     counts, words = _counts(column), words_per_cell(sample)
     is_varied = _is_mostly_single(counts)
     if (is_varied and words >= _SENTENCE_WORDS) or (names.says_prose(name) and (is_varied or words >= 3)):

@@ -83,7 +83,8 @@ def load_table(data: Any, options: TableOptions) -> Table:
     if raw.lines is not None and not raw.has_header and chosen is None and not (target or declared):
         columns |= _label_of_series(list(columns.values()))
     table = Table(columns, labels, raw.name, id_name, target, raw.has_header, False, source.library, tuple(raw.notes))
-    return settle_repeats(table, options.repeats)
+    is_known_unique = id_reason.endswith(ids.ALL_DIFFERENT) and options.repeats == "error"
+    return table if is_known_unique else settle_repeats(table, options.repeats)
 
 
 def load_new_rows(data: Any, training: Table, needed: list[str]) -> Table:

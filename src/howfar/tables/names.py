@@ -24,10 +24,8 @@ _ENTITY = _words(
 )
 _NAME = _words("name names title username email label")
 _SERIAL = _words("number no nr key ref")
-_CODE = _words(
-    "code zip zipcode zip5 postcode postalcode postal plz pincode fips phone telephone phonenumber fax ssn "
-    "sku isbn ean upc barcode mcc naics"
-)
+_CODE = _words("code zip zipcode zip5 postcode postalcode postal plz pincode fips ssn sku isbn ean upc barcode naics")
+_PHONE = _words("phone telephone phonenumber tel mobile fax")
 _PROSE = _words("comment comments note notes description remark remarks text review message feedback summary")
 _MEASURE = _words(
     "age day week month year hour minute second time timestamp date epoch step value amount price count total "
@@ -83,7 +81,7 @@ def says_row_number(name: str) -> bool:
 
 def says_serial(name: str) -> bool:
     """As in "Order number" or plain "customer". "Number of orders" is a count."""
-    return words(name)[-1] in _SERIAL or plain(name) in _ENTITY
+    return (words(name)[-1] in _SERIAL and len(words(name)) > 1) or plain(name) in _ENTITY
 
 
 def says_name(name: str) -> bool:
@@ -92,6 +90,10 @@ def says_name(name: str) -> bool:
 
 def says_code(name: str) -> bool:
     return words(name)[-1] in _CODE and "of" not in words(name) and words(name)[0] not in ("has", "is", "num", "n")
+
+
+def says_phone(name: str) -> bool:
+    return words(name)[-1] in _PHONE
 
 
 def says_prose(name: str) -> bool:

@@ -81,7 +81,7 @@ class NumberReader:
         parts = _split(cells)
         digits, marks = parts["digits"], parts["mark"]
         unit = known.unit or _usual_mark(marks.drop_nulls())
-        decimal = _own_decimal(digits) or self._settle(cells.name, digits, known)
+        decimal = self._own_decimal(digits) or self._settle(cells.name, digits, known._replace(unit=unit))
         fits = digits.str.contains(_FORMS[decimal or "."]) & marks.is_in(["", unit or ""])
         bare = digits.str.replace_all("[.' ]" if decimal == "," else "[,' ]", "").str.replace(",", ".", literal=True)
         sizes = bare.cast(pl.Float64, strict=False).to_numpy()
@@ -90,13 +90,27 @@ class NumberReader:
         strays = np.isnan(values) & ~gap_cells(cells, GAP_WORDS)
         return Parsed(values, strays if strays.any() else None, known._replace(decimal=decimal, unit=unit))
 
+    def _own_decimal(self, digits: pl.Series) -> str | None:
+        """Return the decimal mark that a column's own cells show, if they do."""
+        point, comma = (digits.str.contains(form) for form in _FORMS.values())
+        only_point, only_comma = (point & ~comma).sum(), (comma & ~point).sum()
+        if only_point or only_comma:
+            return "," if only_comma > only_point else "."
+        # Whatever writes 900 without decimals would not write the last zero of 52,100 if it were one.
+        if self._table.separator in (";", "\t") and not self._decimal and digits.str.contains(r"^[1-9]\d*$").any():
+            for group, decimal in (".,", ",."):
+                if digits.str.contains(rf"[{group}]\d\d0$").any():
+                    return decimal
+        return None
+
     def _settle(self, name: str, digits: pl.Series, known: Spelling) -> str | None:
         """Return the decimal mark of a column that reads both ways."""
         doubtful = digits.filter(digits.str.contains("[.,]"))
         if doubtful.is_empty():
             return known.decimal
         separator, example = self._table.separator, doubtful[0]
-        mark = self._decimal or self._evidence or ("." if separator in (",", " ") else known.decimal)
+        is_english = separator in (",", " ") or known.unit in ("$", "£")
+        mark = self._decimal or self._evidence or ("." if is_english else known.decimal)
         if mark or separator is None or (separator != ";" and "." in example):
             return mark or "."
         raise InputError(
@@ -108,14 +122,14 @@ class NumberReader:
     def _evidence(self) -> str | None:
         """The decimal mark of the columns that leave no doubt, if they agree."""
         texts = (cells for cells in self._table.frame.head(_EVIDENCE_ROWS) if cells.dtype == pl.String)
-        marks = {_own_decimal(_split(cells)["digits"]) for cells in texts if may_be_numbers(probe(cells))} - {None}
+        marks = {self._own_decimal(_split(cells)["digits"]) for cells in texts if may_be_numbers(probe(cells))} - {None}
         return marks.pop() if len(marks) == 1 else None
 
 
 def _may_have_thousands_points(cells: pl.Series, values: Floats) -> bool:
-    if np.fmax.reduce(values, initial=0) >= 1000 or not cells.str.contains(".", literal=True).any():
+    if np.fmax.reduce(values, initial=0) >= 1000 or not all(map(_COULD_BE_GROUPED.fullmatch, probe(cells))):
         return False
-    return all(map(_COULD_BE_GROUPED.fullmatch, probe(cells)))
+    return bool(cells.str.contains(".", literal=True).any())
 
 
 def _split(cells: pl.Series) -> pl.DataFrame:
@@ -142,9 +156,3 @@ def _usual_mark(marks: pl.Series) -> str | None:
         return None
     is_symbol = counts[marks.name].str.contains(_IS_SYMBOL)[0]
     return str(counts[0, 0]) if is_symbol or counts[0, 1] * 2 > len(marks) else None
-
-
-def _own_decimal(digits: pl.Series) -> str | None:
-    point, comma = (digits.str.contains(form) for form in _FORMS.values())
-    only_point, only_comma = (point & ~comma).sum(), (comma & ~point).sum()
-    return "," if only_comma > only_point else "." if only_point else None

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from howfar.errors import InputError
@@ -90,8 +91,10 @@ class PlaceView(View):
 class TextView(View):
     """The text column with the most different values. It is the id column only if there is no other."""
 
-    def __init__(self, table: Table, metric: Metric, params: dict[str, Any]) -> None:
-        texts = [each for each in table.columns.values() if each.labels is not None and each is not table.target]
+    def __init__(self, table: Table, metric: Metric, params: dict[str, Any], allows_blanks: bool) -> None:
+        self._allows_blanks = allows_blanks
+        labelled = (each for each in table.columns.values() if each is not table.target)
+        texts = [each for each in labelled if each.labels is not None and each.labels.texts.dtype == pl.String]
         if not texts:
             raise InputError(
                 f"The metric {metric.name} compares text, and no column is text. To read a column as text, give it "
@@ -103,10 +106,15 @@ class TextView(View):
     def encode(self, table: Table) -> NDArray[Any]:
         column = table.columns[self.headings[0]]
         assert column.labels is not None
-        return column.labels.texts.gather(column.values).cast(str).str.strip_chars().to_numpy()[:, None]
+        texts = column.labels.texts.gather(column.values).str.strip_chars()
+        if not self._allows_blanks:
+            refuse_gaps(
+                column.name, (texts == "").to_numpy(), table, "leave missing= out to compare them as no letters"
+            )
+        return texts.to_numpy()[:, None]
 
 
 def _promise(column: Column) -> tuple[bool, bool, int]:
     assert column.labels is not None
-    is_code = names.says_id(column.name) or names.says_row_number(column.name) or column.labels.texts.dtype.is_integer()
+    is_code = names.says_id(column.name) or names.says_row_number(column.name)
     return not is_code, names.says_name(column.name), len(column.labels.texts) - (column.kind == "id")

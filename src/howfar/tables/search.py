@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from howfar.api.calls import paired
+from howfar.api import calls
 from howfar.api.conversions import own_similarities
 from howfar.api.index import Index
 from howfar.engine.memory import check_fits
@@ -20,6 +20,7 @@ from howfar.metrics.registry import find
 from howfar.results import Labels, Matches, Neighbors
 from howfar.tables.column import Floats, Positions
 
+_QUICK_TO_INDEX = 100_000
 _WAYS_OUT = "For each row's nearest rows use `neighbors`, which builds no matrix. For some of the rows, pass sample=."
 
 
@@ -32,23 +33,39 @@ class Queries(NamedTuple):
 
 
 class Search:
-    """`references` is called when they are first needed, and what it returns is not kept: the index has a copy."""
+    """`references` is called when they are first needed."""
 
     def __init__(self, references: Callable[[], Rows], ids: pl.Series, metric: Any, params: dict[str, Any]) -> None:
-        self._references, self._ids, self._metric, self._params = references, ids, metric, params
+        self._make_references, self._ids, self._metric, self._params = references, ids, metric, params
+        self._index: Index | None = None
+        self._was_asked = False
 
     @cached_property
-    def _index(self) -> Index:
-        return Index(self._references(), self._metric, **self._params)
+    def _references(self) -> Rows:
+        return self._make_references()
 
     @cached_property
     def _fitted(self) -> tuple[Any, dict[str, Any]]:
-        """The metric with what it learns from all the references, for comparing a few of them with each other."""
+        """The metric with what it learns from all the references, so that it learns nothing from a few of them."""
         metric, in_name = find(self._metric)
         params = in_name | self._params
         if metric.fit is None or not (recipe := make_recipe(metric, params)).needs_fit:
             return metric, params
-        return replace(metric, fit=None), params | dict(recipe.fitted(self._references()).params)
+        return replace(metric, fit=None), params | dict(recipe.fitted(self._references).params)
+
+    def _call(self, verb: str, queries: Queries, **arguments: Any) -> Any:
+        """Run neighbors, within or pairwise. An index repays its making only over many small questions."""
+        metric, params = self._fitted
+        if queries.rows is None:
+            return getattr(calls, verb)(self._references, metric=metric, **arguments, **params)
+        is_serving = self._was_asked or (queries.own is None and len(self._ids) <= _QUICK_TO_INDEX)
+        self._was_asked = True
+        if not is_serving:
+            return getattr(calls, verb)(queries.rows, self._references, metric=metric, **arguments, **params)
+        if self._index is None:
+            self._index = Index(self._references, metric, **params)
+            vars(self).pop("_references", None)  # the index has a copy
+        return getattr(self._index, verb)(queries.rows, **arguments)
 
     def _labels(self, queries: Queries) -> Labels:
         return Labels(
@@ -57,18 +74,18 @@ class Search:
 
     def neighbors(self, queries: Queries, k: int) -> Neighbors:
         if queries.own is None or type(k) is bool or not isinstance(k, int | np.integer) or k < 1:
-            found = self._index.neighbors(queries.rows, k=k)
+            found = self._call("neighbors", queries, k=k)
             return Neighbors(found.distances, found.indices, self._labels(queries))
         if k >= (count := len(self._ids)):
             raise InputError(f"k={k}, but there are only {count - 1:,} other rows. Ask for k={count - 1} or fewer.")
-        distances, indices = self._index.neighbors(queries.rows, k=k + 1)
+        distances, indices = self._call("neighbors", queries, k=k + 1)
         # Behind enough duplicates a row is not in its own list, and then the last one goes.
         dropped = indices == queries.own[:, None]
         dropped[~dropped.any(axis=1), -1] = True
         return Neighbors(distances[~dropped].reshape(-1, k), indices[~dropped].reshape(-1, k), self._labels(queries))
 
     def within(self, queries: Queries, radius: float) -> Matches:
-        found = self._index.within(queries.rows, radius=radius)
+        found = self._call("within", queries, radius=radius)
         distances, indices, offsets = found.distances, found.indices, found.offsets
         if queries.own is not None:
             kept = indices != np.repeat(queries.own, np.diff(offsets))
@@ -84,9 +101,9 @@ class Search:
         copies = 1 if queries.library == "pandas" and not as_similarity else 3 if as_similarity else 2
         check_fits(n * m * 8 * copies, f"A {n:,} x {m:,} matrix", _WAYS_OUT)
         if queries.own is None:
-            values = self._index.pairwise(queries.rows)
+            values = self._call("pairwise", queries)
         else:
-            values = Index(queries.rows, self._fitted[0], **self._fitted[1]).pairwise()
+            values = calls.pairwise(queries.rows, metric=self._fitted[0], **self._fitted[1])
         return own_similarities(values, find(self._metric)[0]) if as_similarity else values, labels
 
     def paired(self, a: NDArray[Any], b: NDArray[Any]) -> Floats:
@@ -94,4 +111,4 @@ class Search:
         metric, params = self._fitted
         undefined = "unrelated" if params.get("undefined") == "unrelated" else "nan"
         x, y = (side[:, 0].tolist() if metric.takes == "text" else side for side in (a, b))
-        return np.asarray(paired(x, y, metric, **params | {"undefined": undefined}), np.float64)
+        return np.asarray(calls.paired(x, y, metric, **params | {"undefined": undefined}), np.float64)

@@ -119,8 +119,8 @@ def _from_pandas(series: Any) -> pl.Series:
     if isinstance(dtype, np.dtype):
         return _series(series.to_numpy())
     if dtype.name == "category":
-        levels = _series(dtype.categories.to_numpy())
-        levels = levels.cast(pl.String).cast(pl.Enum(levels.cast(pl.String))) if dtype.ordered else levels
+        levels = _series(dtype.categories.to_numpy()).cast(pl.String)
+        levels = levels.cast(pl.Enum(levels) if dtype.ordered else pl.Categorical)
         return levels.gather(pl.Series(series.cat.codes.to_numpy(np.int64)).replace(-1, None))
     if getattr(dtype, "tz", None) is not None:
         return _series(series.dt.tz_convert(None).to_numpy())

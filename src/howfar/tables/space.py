@@ -1,6 +1,8 @@
 """A table with a distance fitted to it."""
 
 import copy
+import difflib
+import inspect
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,12 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from howfar.engine.rows import Rows
-from howfar.errors import InputError, check_choice
+from howfar.errors import InputError, InputTypeError, check_choice
 from howfar.storage.atomic import PathLike
 from howfar.storage.reading import FileOptions
 from howfar.tables import explanation
 from howfar.tables.column import Floats
 from howfar.tables.fitting import Choices, fit
+from howfar.tables.gower import find_for_table
 from howfar.tables.loading import TableOptions, load_new_rows, load_table
 from howfar.tables.sampling import Sample
 from howfar.tables.search import Queries, Search
@@ -67,6 +70,9 @@ class Space(Searchable):
         encoding: str | None = None,
         **params: Any,
     ) -> None:
+        for name in params.keys() - set(find_for_table(metric)[0].parameters or ()):
+            if close := difflib.get_close_matches(name, inspect.signature(Space).parameters, n=1, cutoff=0.8):
+                raise InputTypeError(f"Space has no argument {name!r}. Did you mean {close[0]!r}?")
         choices = Choices(metric, scale, missing, copy.deepcopy(weights), copy.deepcopy(params))
         choices.recipe()  # a mistyped option should not wait for a long file
         file = FileOptions(sheet, header, separator, encoding)
