@@ -25,16 +25,12 @@ def _integers(of: Value) -> Type:
 
 
 def _series(x: Value, coefficient: Callable[[int], float], single: int, double: int) -> Value:
-    """Return the sum of coefficient(n) * x**n, with as many terms as the precision needs.
-
-    Terms are combined in pairs, and those in pairs (Estrin's scheme), so that few steps wait for one another. The first
-    term is added last, which keeps the error as small as in Horner's.
-    """
-    parts, power = [x.like(coefficient(n)) for n in range(1, double if x.element == DOUBLE else single)], x
-    while len(parts) > 1:
-        pairs = [high.fma(power, low) for low, high in zip(parts[::2], parts[1::2], strict=False)]
-        parts, power = pairs + parts[2 * len(pairs) :], power * power
-    return parts[0].fma(x, coefficient(0))
+    """Return the sum of coefficient(n) * x**n, with as many terms as the precision needs."""
+    terms = double if x.element == DOUBLE else single
+    total = x.like(coefficient(terms - 1))
+    for n in reversed(range(terms - 1)):
+        total = total.fma(x, coefficient(n))
+    return total
 
 
 def _subtract_multiple(x: Value, count: Value, step: Fraction, pieces: int) -> Value:

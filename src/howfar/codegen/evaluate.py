@@ -53,7 +53,6 @@ _ON_FLAGS: dict[str, Callable[..., Value]] = {
 _START = {"sum": 0.0, "prod": 1.0, "max": -math.inf, "min": math.inf}
 # The operations in a masked term from which a branch round it pays.
 _WORTH_A_BRANCH = 4
-_CELLS_TOGETHER = 4
 
 
 class Table:
@@ -155,17 +154,18 @@ class Tile:
         return _on_numbers(node, numbers)
 
     def _is_in_groups(self) -> bool:
+        """Return whether the cells are a power of two, and more than one."""
         count = len(self.cells())
-        return self.lanes > 1 and (count == 2 or (count > 0 and count % _CELLS_TOGETHER == 0))
+        return self.lanes > 1 and count > 1 and count.bit_count() == 1
 
     def _emit_together(self, node: Node, cell: Cell) -> None:
         """Emit an elementary function for a few cells as one wide vector.
 
         Its instructions each wait for the one before. LLVM cuts a wide one into a run of independent ones.
         """
-        cells = self.cells()
-        first = cells.index(cell) // _CELLS_TOGETHER * _CELLS_TOGETHER
-        group, lanes = cells[first : first + _CELLS_TOGETHER], self.lanes
+        cells, size = self.cells(), self.code.target.tile_rows  # as many as the registers have room for
+        first = cells.index(cell) // size * size
+        group, lanes = cells[first : first + size], self.lanes
         wide = _on_numbers(node, [_joined([self.number(arg, at).splat(lanes) for at in group]) for arg in node.args])
         for i, at in enumerate(group):
             self._known[node, at] = wide.shuffle(wide, range(i * lanes, (i + 1) * lanes))
