@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import howfar
-from howfar.api.gaussians import between_gaussians, between_samples
+from howfar import between_gaussians, between_samples
 
 MEASURES = ["kl", "jeffreys", "bhattacharyya", "hellinger", "wasserstein"]
 
@@ -51,6 +51,12 @@ def test_one_dimension_by_hand():
     assert between_gaussians(0, 1, 1, 4) == pytest.approx(np.log(2) + 2 / 8 - 0.5, rel=1e-14)
     assert between_gaussians(0, 1, 3, 25, "wasserstein") == pytest.approx(5, rel=1e-14)
     assert between_samples([-1, 0, 1], [3, 3, 3], "wasserstein") == pytest.approx(10**0.5, rel=1e-14)
+
+
+def test_variances_whose_ratio_is_beyond_floats():
+    assert between_gaussians(0, 1e-200, 0, 1e200) == pytest.approx(200 * np.log(10) - 0.5, rel=1e-14)
+    assert between_gaussians(0, 1e200, 0, 1e-200) == np.inf
+    assert between_gaussians(0, 1e200, 0, 1e-200, "bhattacharyya") == pytest.approx(np.log(5e199) / 2, rel=1e-14)
 
 
 def test_frames_are_aligned_and_singular_samples_are_named(rng):

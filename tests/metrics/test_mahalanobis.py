@@ -38,6 +38,8 @@ def test_fitted_on_the_reference_rows(dtype, offset, units, rng):
 def test_units_whose_squares_are_beyond_floats(metric, power, rng):
     Y = correlated(rng, 30)
     assert_accurate(howfar.pairwise(Y * 2.0**power, metric=metric), howfar.pairwise(Y, metric=metric))
+    with pytest.raises(howfar.InputError, match="under 1e-300 in columns 0, 1, 2, 3"):
+        howfar.pairwise(Y * 1e-310, metric=metric)
 
 
 def test_a_given_matrix_under_a_large_offset(rng):

@@ -50,6 +50,10 @@ def test_a_row_of_zeros(metric, rng):
 def test_smoothing_fills_empty_bins_and_excuses_no_negative(metric):
     X = [[0, 0, 0], [5, 0, 1], [0, 2, 2]]
     assert_accurate(howfar.pairwise(X, metric=metric, smoothing=0.5), exact(metric, X, X, smoothing=0.5), 1e-25)
+    huge = [[1e308, 1.5e308], [1e308, 0]]
+    assert_accurate(
+        howfar.pairwise(huge, metric=metric, smoothing=1e308), exact(metric, huge, huge, smoothing=1e308), 1e-25
+    )
     with pytest.raises(howfar.InputError, match="negative value"):
         howfar.distance([1, -0.1], [1, 1], metric, smoothing=1)
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from howfar.errors import InputError
 from howfar.formula.accuracy import gap_around, gap_norm, length, repaired, scale_free_ratio
-from howfar.metrics.moments import column_moments, name_columns, sparse_deviations
+from howfar.metrics.moments import column_moments, name_columns, refuse_too_narrow, sparse_deviations
 from howfar.metrics.parameters import each_column, per_column, positive, shares, weighted_sum, weights
 from howfar.metrics.registry import METRIC, NONNEGATIVE, PSEUDOMETRIC, SEMIMETRIC, family
 
@@ -84,6 +84,7 @@ def _fit_deviations(reference: NDArray[Any], names: Sequence[Any], **_: Any) -> 
         raise InputError("seuclidean needs 2 reference rows or more to find the variances. Give more rows, or pass V.")
     is_dense = isinstance(reference, np.ndarray)
     deviations = column_moments(reference)[1] if is_dense else sparse_deviations(reference)
+    refuse_too_narrow(deviations, names)
     if not deviations.all():
         raise InputError(
             f"seuclidean divides by each column's variance, and the reference rows are constant in "

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from howfar.errors import InputError
-from howfar.metrics.moments import Centre, column_blocks, column_moments, name_columns
+from howfar.metrics.moments import Centre, column_blocks, column_moments, name_columns, refuse_too_narrow
 
 Matrix = NDArray[np.float64]
 
@@ -36,6 +36,7 @@ class Spread:
     def __init__(self, rows: NDArray[Any], scale_if_constant: Matrix | float = 1.0) -> None:
         self.rows, (self.count, width) = rows, rows.shape
         self.centre, deviations = column_moments(rows)
+        refuse_too_narrow(deviations, range(width))
         self.is_constant = deviations == 0
         self.scale = np.where(self.is_constant, scale_if_constant, deviations)
         triangle: Any = np.zeros((1, width))

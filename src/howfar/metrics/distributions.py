@@ -24,9 +24,9 @@ _LEAST, _LEAST_NORMAL = math.ulp(0), float(np.finfo(float).tiny)
 
 
 def _amounts(row: Any, smoothing: float) -> tuple[Any, Any]:
-    """Return the smoothed row, and a power of two that keeps its sum from overflowing."""
+    """Return the smoothed row or half of it, and a power of two that keeps its sum from overflowing."""
     if finite("smoothing", smoothing, least=0):
-        row = row + float(smoothing)
+        row = row + float(smoothing) if smoothing < 1 else row / 2 + float(smoothing) / 2
     return row, inverse_binade(np.max(row))
 
 

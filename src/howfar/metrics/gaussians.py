@@ -29,25 +29,24 @@ def _mean_gap(a: Gaussian, b: Gaussian) -> Matrix:
 
 
 def _relative(a: Gaussian, b: Gaussian) -> tuple[Matrix, Matrix, Matrix]:
-    """Return the first Gaussian's means, its variances, and those less 1, where the second is standard."""
+    """Return the first Gaussian's means, its deviations, and its variances less 1, where the second is standard."""
     assert b.whitening is not None
     axes, widths, _ = np.linalg.svd(b.whitening @ a.factor.T)
-    variances = widths**2
-    excess = variances - 1
+    excess = widths**2 - 1
     if np.array_equal(a.factor, b.factor):
-        variances, excess = np.ones_like(widths), np.zeros_like(widths)
+        widths, excess = np.ones_like(widths), np.zeros_like(widths)
     if a.covariance is not None and b.covariance is not None and np.max(abs(excess)) < 0.5:
         excess, axes = np.linalg.eigh(b.whitening @ (a.covariance - b.covariance) @ b.whitening.T)
-        variances = 1 + excess
-    return axes.T @ (b.whitening @ _mean_gap(a, b)), variances, excess
+        widths = np.sqrt(1 + excess)
+    return axes.T @ (b.whitening @ _mean_gap(a, b)), widths, excess
 
 
 def kl(a: Gaussian, b: Gaussian) -> float:
-    means, variances, excess = _relative(a, b)
+    means, widths, excess = _relative(a, b)
     # e - ln(1 + e) cancels for a small e, where its series does not.
     small = np.clip(excess, -0.1, 0.1)
     series = sum((-small) ** n / n for n in range(18, 1, -1))
-    return float(np.sum(means**2 + np.where(small == excess, series, excess - np.log(variances))) / 2)
+    return float(np.sum(means**2 + np.where(small == excess, series, excess - 2 * np.log(widths))) / 2)
 
 
 def jeffreys(a: Gaussian, b: Gaussian) -> float:
@@ -60,8 +59,10 @@ def _in_fixed_order(a: Gaussian, b: Gaussian) -> list[Gaussian]:
 
 
 def bhattacharyya(a: Gaussian, b: Gaussian) -> float:
-    means, variances, excess = _relative(*_in_fixed_order(a, b))
-    return float(np.sum(means**2 / (1 + variances) + np.log1p(excess * (excess / variances) / 4)) / 4)
+    means, widths, excess = _relative(*_in_fixed_order(a, b))
+    near = np.log1p((excess / widths / 2) ** 2)
+    spreads = np.where(abs(excess) < 0.5, near, 2 * np.log(widths / 2 + 0.5 / widths))
+    return float(np.sum((means / np.hypot(1, widths)) ** 2 + spreads) / 4)
 
 
 def hellinger(a: Gaussian, b: Gaussian) -> float:
@@ -69,8 +70,7 @@ def hellinger(a: Gaussian, b: Gaussian) -> float:
 
 
 def wasserstein(a: Gaussian, b: Gaussian) -> float:
-    """The covariances' part is the least gap between their factors over all rotations, which avoids a difference of
-    traces."""
+    """The covariances add the least gap between their factors over all rotations. The usual traces would cancel."""
     a, b = _in_fixed_order(a, b)
     gaps = _mean_gap(a, b).tolist()
     if not np.array_equal(a.factor, b.factor):
@@ -81,5 +81,7 @@ def wasserstein(a: Gaussian, b: Gaussian) -> float:
 
 
 MEASURES: dict[str, Callable[[Gaussian, Gaussian], float]] = {
-    measure.__name__: measure for measure in (kl, jeffreys, bhattacharyya, hellinger, wasserstein)
+    # A square may overflow: then the answer is infinite too, or the branch is not taken.
+    measure.__name__: np.errstate(over="ignore")(measure)
+    for measure in (kl, jeffreys, bhattacharyya, hellinger, wasserstein)
 }

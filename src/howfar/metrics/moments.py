@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from howfar.errors import InputTypeError
+from howfar.errors import InputError, InputTypeError
 
 _CELLS_AT_ONCE = 1 << 16
+_NARROWEST = 1e-300
 _MOST_NAMED = 12
 
 
@@ -68,6 +69,14 @@ def column_moments(rows: NDArray[Any]) -> tuple[Centre, NDArray[np.float64]]:
     with np.errstate(over="ignore"):
         deviations = np.sqrt(np.maximum(squares - rest**2, 0) * (counts / np.maximum(counts - 1, 1))) / scale
     return Centre(rough / scale, rest / scale), np.minimum(deviations, np.finfo(float).max)
+
+
+def refuse_too_narrow(deviations: NDArray[np.float64], names: Sequence[Any]) -> None:
+    """Dividing by such a deviation would overflow."""
+    is_narrow = (deviations > 0) & (deviations < _NARROWEST)
+    if is_narrow.any():
+        columns = name_columns(names, is_narrow)
+        raise InputError(f"The standard deviation is under {_NARROWEST} in {columns}. Multiply it by a large number.")
 
 
 def sparse_deviations(rows: Any) -> NDArray[np.float64]:

@@ -35,7 +35,8 @@ def weights(w: Any, width: int) -> NDArray[np.float64] | None:
 
 def each_column(name: str, values: Any, width: int, finite: bool = True) -> NDArray[np.float64]:
     """Return a parameter that is one number for all the columns, or one for each."""
-    return per_column(name, [values] * width if np.isscalar(values) else values, width, finite)
+    is_one = np.isscalar(values) or getattr(values, "ndim", None) == 0
+    return per_column(name, [values] * width if is_one else values, width, finite)
 
 
 def shares(w: Any, width: int) -> NDArray[np.float64] | None:
