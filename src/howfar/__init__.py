@@ -37,6 +37,16 @@ __all__ = [
 # These are imported when first used, so that a program pays only for what it calls.
 _HOMES = {
     "Space": "howfar.tables.space",
+    "Recommender": "howfar.models.recommender",
+    "audit": "howfar.diagnose.auditing",
+    "check_axioms": "howfar.diagnose.axioms",
+    "compare": "howfar.diagnose.comparison",
+    "fit_p": "howfar.diagnose.travel",
+    "outliers": "howfar.models.outlier_scores",
+    "predict": "howfar.models.prediction",
+    "report": "howfar.reporting.page",
+    "segments": "howfar.models.segmentation",
+    "tune": "howfar.diagnose.tuning",
     "between_gaussians": "howfar.api.gaussians",
     "between_samples": "howfar.api.gaussians",
     "catalog": "howfar.api.catalogue",

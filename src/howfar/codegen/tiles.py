@@ -31,7 +31,7 @@ class Shape(NamedTuple):
 
 
 def tile_shape(target: Target, work: PairCode, one_query: bool = False) -> Shape:
-    rows = target.tile_rows if heaviest_term(work.result) <= _HEAVIEST_LIGHT_TERM else 2
+    rows = target.tile_rows if heaviest_term(work.result) <= _HEAVIEST_LIGHT_TERM else target.tile_rows // 2
     return Shape(1 if one_query else rows, target.tile_vectors)
 
 
