@@ -10,7 +10,7 @@ from typing import Any
 import typer
 
 import howfar
-from howfar.cli import describing, distance, matrix, metrics, neighbors
+from howfar.cli import describing, diagnosis, distance, matrix, metrics, modelling, neighbors
 from howfar.cli.messages import report
 
 COMMANDS: list[Callable[..., None]] = [
@@ -21,6 +21,8 @@ COMMANDS: list[Callable[..., None]] = [
     describing.fit,
     distance.distance,
     metrics.metrics,
+    *diagnosis.COMMANDS,
+    *modelling.COMMANDS,
 ]
 # Their arguments may start with a minus sign, as the id -5 and the row -1,-2 do.
 _TAKE_SIGNED_ARGUMENTS = (describing.explain, distance.distance)

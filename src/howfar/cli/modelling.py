@@ -1,0 +1,5 @@
+"""The commands that put a distance to work."""
+
+from collections.abc import Callable
+
+COMMANDS: list[Callable[..., None]] = []
