@@ -1,0 +1,1 @@
+"""What people compute distances for: segments, outliers, predictions and recommendations."""
