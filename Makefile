@@ -8,7 +8,7 @@ demo: .venv/has-dev
 	@head -n 7 similar.csv
 
 test: .venv/has-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 2
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .
@@ -22,4 +22,5 @@ bench: .venv/has-bench
 .venv/has-%: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable ".[$*]"
+	$(BIN)/python -m compileall -q src
 	touch $@
