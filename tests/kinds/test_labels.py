@@ -38,6 +38,8 @@ def test_labels_keep_their_types():
     day = datetime.date(2020, 1, 1)
     X, Y = [[1, "1", day, 2**63 + 1, True]], [[1.0, 1, day, 2**63, 1], ["1", "1", "2020-01-01", 2**63 + 1, "x"]]
     replay(X, Y, "hamming", [[2 / 5, 3 / 5]])
+    assert howfar.pairwise([["n/a", 2], [2**60 + 1, 2]], [[2**60, 2]], "hamming").tolist() == [[1 / 2], [1 / 2]]
+    assert howfar.distance(["n/a", 2], [1, 2], "hamming") == 1 / 2
     hashes = np.array([[2**60, 5], [2**60 + 1, 5]])
     assert howfar.pairwise(hashes, metric="hamming")[0, 1] == 1 / 2
 

@@ -27,7 +27,7 @@ def test_words_that_read_as_nan_or_infinity_are_only_bits():
 
 def test_bytes_are_numbers_unless_said_to_be_packed():
     x, y = np.array([[0b1111, 1], [0b0111, 1]], np.uint8)
-    assert howfar.distance(x, y, "hamming") == 1 / 2
+    assert howfar.distance(x, y, "hamming") == howfar.distance(x, y, "hamming", packed=np.False_) == 1 / 2
     assert (
         howfar.distance(x, y, "hamming", packed=True)
         == howfar.distance([15, 1], [7, 1], "hamming:packed=true")
@@ -76,6 +76,7 @@ def test_search_among_many_ties(rng, metric, instructions):
         (np.ones((2, 3), np.uint8), np.ones((2, 4), np.uint8), True, "3 bytes in a row, but 32 bits take 4"),
         (np.ones((2, 3), np.uint8), None, 9, "9 bits take 2"),
         (np.ones((2, 3), np.uint8), None, "yes", "number of bits"),
+        (np.ones((2, 3), np.uint64), None, True, "holds uint64"),
         ([{1}, {2}], None, True, "dense array of bytes"),
     ],
 )

@@ -70,6 +70,16 @@ def test_every_container_gives_the_same_series(rng):
     assert howfar.distance(table.iloc[[0]], table.iloc[1], "dtw") == pytest.approx(expected[0, 1])
 
 
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_frames_are_aligned_by_name(frame):
+    route, swapped = frame({"x": [1, 2, 4], "y": [0, 0, 7]}), frame({"y": [0, 0, 7], "x": [1, 2, 4]})
+    assert howfar.distance(route, swapped, "frechet") == 0
+    assert not howfar.pairwise([route, swapped], [swapped], "frechet").any()
+    assert not howfar.neighbors(route, swapped, k=1, metric="dtw").distances.any()  # as tables of series
+    with pytest.raises(howfar.InputError, match="has the channels"):
+        howfar.distance(route, frame({"x": [1, 2], "z": [0, 0]}), "dtw")
+
+
 def test_skipping_leaves_out_steps_with_gaps():
     X = np.array([[1, 2, 3, np.nan], [1, np.nan, 2, 5], [np.nan] * 4])
     with pytest.raises(howfar.InputError, match="row 0 of X, step 3"):
@@ -100,7 +110,7 @@ def test_a_tiny_gap_beside_a_huge_value():
         ([np.ones((3, 2)), np.ones((3, 4))], None, {}, "row 1 of X has 4 channels"),
         (np.ones((2, 3, 2)), np.ones((2, 3)), {}, "X has 2 channels"),
         ([1, 2, 3], None, {}, r"pass \[X\]"),
-        (["ab", "cd"], None, {}, "flat list|text"),
+        (["ab", "cd"], None, {}, "holds text"),
         ([[1, 2]], None, {"window": 0.1}, "whole number of steps"),
         ([[1, 2]], None, {"window": -1}, "0 or more"),
     ],

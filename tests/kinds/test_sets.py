@@ -32,6 +32,11 @@ def test_a_measure_that_counts_absences_needs_to_know_the_universe(metric):
     assert howfar.distance({1, 2}, {2, 3}, metric, universe=range(5)) == pytest.approx(expected, rel=1e-14)
 
 
+def test_a_statistic_says_nothing_of_a_member_that_no_reference_has():
+    with pytest.raises(howfar.InputError, match="universe="):
+        howfar.pairwise([{7}], [{1}, {2}], "seuclidean")
+
+
 def test_weights_follow_the_universe():
     assert howfar.distance({"a", "b"}, {"b"}, "jaccard", universe=["b", "a"], w=[1, 3]) == pytest.approx(3 / 4)
     with pytest.raises(howfar.InputError, match="w needs universe="):

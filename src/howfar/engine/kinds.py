@@ -77,9 +77,9 @@ class SeriesRows(Rows):
         steps = self.values[self.offsets[row] : self.offsets[row + 1]]
         return steps[:, 0] if steps.shape[1] == 1 else steps
 
-    def one(self, row: int) -> Self:
-        steps = self.values[self.offsets[row] : self.offsets[row + 1]]
-        return self.labelled_like(Rows(steps, self.name), steps, offsets=np.array([0, len(steps)]))
+    def part(self, start: int, stop: int, name: str) -> Self:
+        offsets = self.offsets[start : stop + 1]
+        return self.labelled_like(Rows(None, name), self.values[offsets[0] : offsets[-1]], offsets=offsets - offsets[0])
 
     def refuse_cell(self, row: int, column: int, value: float) -> NoReturn:
         series = int(np.searchsorted(self.offsets, row, "right")) - 1

@@ -50,20 +50,22 @@ class Rows:
             setattr(rows, name, extras[name])
         return rows
 
-    def extra_fields(self) -> dict[str, Any]:
+    def _extra_fields(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.extras}
 
     def with_values(self, values: Any) -> Self:
-        return self.labelled_like(self, values, **self.extra_fields())
+        return self.labelled_like(self, values, **self._extra_fields())
 
     def copy(self) -> Self:
         """Return rows that no change to the caller's data can reach."""
         return self.with_values(self.values.copy())
 
+    def part(self, start: int, stop: int, name: str) -> Self:
+        """Return some of the rows, under another name and without their labels."""
+        return self.labelled_like(Rows(None, name), self.values[start:stop], **self._extra_fields())
+
     def one(self, row: int) -> Self:
-        rows = self.with_values(self.values[row : row + 1])
-        rows.ids = None
-        return rows
+        return self.part(row, row + 1, self.name)
 
     def item(self, row: int) -> Any:
         """Return one row as a Python function of two rows sees it."""

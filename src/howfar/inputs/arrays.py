@@ -23,8 +23,8 @@ def from_array(data: Any, name: str) -> tuple[Rows, bool]:
         values = np.asarray(data)
     except ValueError:
         raise InputError(
-            f"The rows of {name} have different lengths. Give each the same number of columns, or for series use "
-            "metric='dtw'."
+            f"The rows of {name} have different lengths. Give each the same number of columns, or pass sets as "
+            "Python sets, or for series use metric='dtw'."
         ) from None
     if values.ndim == 0:
         advice = " To read a file, use howfar.Space." if isinstance(data, str) or hasattr(data, "__fspath__") else ""
@@ -46,7 +46,9 @@ def as_numbers(rows: Rows) -> Rows:
         what = {"c": "complex numbers", "M": "dates", "m": "durations"}.get(
             kind, "text" if kind in "SUT" else "records"
         )
-        other = " Strings take metric='levenshtein', and labels 'hamming'." if what == "text" else ""
+        other = (
+            " Strings take metric='levenshtein', labels 'hamming', and Python sets 'jaccard'." if what == "text" else ""
+        )
         raise InputTypeError(
             f"{rows.name} holds {what}. Convert it to real numbers, or for a table use howfar.Space.{other}"
         )

@@ -9,6 +9,8 @@ from howfar.engine.kinds import BitRows
 from howfar.engine.rows import Rows
 from howfar.errors import InputError, InputTypeError
 
+_WAYS_OUT = "Pack flags with np.packbits(flags, axis=1), or take other integers' bits with .view(np.uint8)."
+
 
 def read_bits(rows: Rows, packed: Any) -> BitRows:
     """`packed` is True, or the number of bits in a row where its last byte is not full."""
@@ -18,13 +20,13 @@ def read_bits(rows: Rows, packed: Any) -> BitRows:
     if type(rows) is not Rows:
         raise InputTypeError(f"{rows.name} is sparse, and packed bits are a dense array of bytes.")
     if values.dtype != np.uint8:
+        if values.dtype.char not in "lqd":
+            raise InputTypeError(f"packed= takes uint8, and {rows.name} holds {values.dtype}. {_WAYS_OUT}")
         # Lists and frames lose the dtype, so whole numbers that fit a byte are taken too.
-        is_byte = (values >= 0) & (values <= 255) & (values == np.floor(values)) & (values.dtype != bool)
+        is_byte = (values >= 0) & (values <= 255) & (values == np.floor(values))
         for row, column in np.argwhere(~is_byte)[:1]:
-            raise InputError(
-                f"packed=True takes bytes, and {rows.describe_cell(row, column)} is {values[row, column]}. Pack flags "
-                "with np.packbits(flags, axis=1), or view wider integers as bytes with .view(np.uint8)."
-            )
+            cell = rows.describe_cell(row, column)
+            raise InputError(f"packed= takes bytes, and {cell} is {values[row, column]}. {_WAYS_OUT}")
         values = values.astype(np.uint8)
     room = 8 * values.shape[1]
     bits = room if isinstance(packed, bool | np.bool_) else int(packed)

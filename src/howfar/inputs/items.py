@@ -40,7 +40,9 @@ def unwrap(data: Any, name: str) -> Rows:
     if isinstance(data, Rows):
         return data
     if is_sparse(data):
-        raise InputTypeError(f"{name} is a sparse matrix, which only measures of vectors take. Pass {name}.toarray().")
+        raise InputTypeError(
+            f"{name} is a sparse matrix, unlike what this call compares. Convert it, as with .toarray()."
+        )
     if may_be_frame(data):
         from howfar.inputs.frames import unwrap_frame
 

@@ -33,7 +33,7 @@ def read_labels(data: Any, name: str, references: LabelRows | None, flat_is_row:
         if references is None and not flat_is_row:
             raise InputError(f"{name} is a flat list, which could be one row or one column. Pass [{name}] for one row.")
         if not len(cells) and references is not None:
-            return LabelRows.labelled_like(Rows(None, name), references.values[:0], levels=levels, spelled=False)
+            return references.part(0, 0, name)
         cells, rows = cells[None], Rows(None, name, None, column_names(rows.ids))
     flat = cells.ravel().tolist()
     try:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from howfar.engine.recipe import Recipe, make_recipe
 from howfar.errors import InputError, check_choice
 from howfar.metrics.registry import find
@@ -28,6 +30,8 @@ def split_options(metric: object, params: Mapping[str, Any]) -> tuple[Recipe, Op
         return make_recipe(metric, params), NO_OPTIONS
     rest = dict(params)
     options = Options(**{name: rest.pop(name) for name in _NAMES & params.keys()})
+    if options.packed is None or options.packed is np.False_:
+        options = options._replace(packed=False)
     check_choice("unstored", options.unstored, ("zero", "missing", None))
     if options.unstored == "missing" and rest.setdefault("missing", "skip") != "skip":
         raise InputError("unstored='missing' makes gaps, which must be skipped. Leave missing= out.")

@@ -26,6 +26,9 @@ def read_call(X: Any, Y: Any, metric: object, params: Mapping[str, Any]) -> tupl
     recipe, options = split_options(metric, params)
     if Y is None:
         queries = references = _read_references(X, "X", recipe, options)
+    elif isinstance(Y, list | tuple) and not Y:
+        queries = _read_references(X, "X", recipe, options)
+        references = queries.part(0, 0, "Y")
     else:
         references = _read_references(Y, "Y", recipe, options, X)
         queries = read_queries(X, references)
@@ -45,13 +48,8 @@ def read_references(Y: Any, metric: object, params: Mapping[str, Any]) -> tuple[
 
 def read_pair(x: Any, y: Any, recipe: Recipe, options: Options) -> tuple[Rows, Rows]:
     """Read two single rows."""
-    if recipe.metric.takes == "series":
-        reference: Rows = read_one_series(y, "y")
-        _check_options(options, reference)
-        query: Rows = read_one_series(x, "x", reference.values.shape[1] if len(reference.values) else None)
-    else:
-        reference = _read_references(y, "y", recipe, options, is_one_row=True)
-        query = read_queries(x, reference, "x", is_one_row=True)
+    reference = _read_references(y, "y", recipe, options, x, is_one_row=True)
+    query = read_queries(x, reference, "x", is_one_row=True)
     for rows in (query, reference):
         if len(rows) != 1:
             raise InputError(
@@ -77,7 +75,7 @@ def read_queries(data: Any, references: Rows, name: str = "X", is_one_row: bool 
             has_sets = len(references) and isinstance(references.item(0), Set)
             return (items.read_frozen_sets if has_sets else items.read_text)(data, name)
         if isinstance(references, SeriesRows):
-            return read_series(data, name, references.values.shape[1])
+            return (read_one_series if is_one_row else read_series)(data, name, references)
         if isinstance(references, SetRows):
             from howfar.inputs.sparse import read_query_sets
 
@@ -86,7 +84,7 @@ def read_queries(data: Any, references: Rows, name: str = "X", is_one_row: bool 
             return align(labels.read_labels(data, name, references, is_one_row or not references.spelled), references)
     rows, bare = read_numbers(data, name)
     if bare and not rows.values.shape[1]:
-        return references.labelled_like(Rows(None, name), references.values[:0], **references.extra_fields())
+        return references.part(0, 0, name)
     if isinstance(references, BitRows):
         return read_bits(rows, references.bits)
     if isinstance(rows, SparseRows) and isinstance(references, SparseRows):
@@ -114,7 +112,7 @@ def read_numbers(data: Any, name: str) -> tuple[Rows, bool]:
 def _read_references(
     data: Any, name: str, recipe: Recipe, options: Options, queries: Any = None, is_one_row: bool = False
 ) -> Rows:
-    """`queries`, if they are known yet, say what a flat or an empty list stands for."""
+    """`queries`, if they are known yet, say what a flat list stands for, and whether numbers are labels."""
     if isinstance(data, Rows) and type(data) is not Rows:
         return data
     rows = None
@@ -140,16 +138,13 @@ def _read_other_kinds(
     if metric.takes == "text":
         return items.read_text(data, name)
     if metric.takes == "series":
-        is_empty = isinstance(data, list | tuple) and not data and queries is not None
-        return read_series(
-            data, name, read_series(queries, "X").values.shape[1] if is_empty else None, queries is not None
-        )
-    first = items.first_item(queries if isinstance(data, list | tuple) and not data else data, name)
+        return read_one_series(data, name) if is_one_row else read_series(data, name, may_be_flat=queries is not None)
+    first = items.first_item(data, name)
     wants_objects = metric.takes == "numbers" and not metric.is_builtin
     if isinstance(first, Set) and metric.takes != "places":
         from howfar.inputs.sparse import read_sets
 
-        if "w" in recipe.params and options.universe is None and not wants_objects:
+        if recipe.params.get("w") is not None and options.universe is None and not wants_objects:
             raise InputError("With sets, w needs universe=, a list of every possible member in the order of w.")
         return items.read_frozen_sets(data, name) if wants_objects else read_sets(data, name, options.universe)
     if wants_objects and isinstance(first, str | bytes):
@@ -158,7 +153,10 @@ def _read_other_kinds(
         return None
     if not isinstance(first, str | bytes):
         try:
-            return _read_table(data, name, queries, is_one_row)
+            rows = _read_table(data, name, queries, is_one_row)
+            if queries is not None:
+                read_numbers(queries, "X")
+            return rows
         except HowfarError:
             pass  # any value serves as a label; what is wrong with the shape is found again below
     is_beside_table = queries is not None and not isinstance(items.first_item(queries, "X"), str | bytes)
@@ -172,9 +170,7 @@ def _read_table(data: Any, name: str, queries: Any = None, is_one_row: bool = Fa
         return _check_width(rows)
     table = None if queries is None else _read_table(queries, "X")
     if not rows.values.shape[1]:
-        return Rows(
-            np.empty((0, 1)) if table is None else np.empty((0, table.values.shape[1]), table.values.dtype), name
-        )
+        return Rows(np.empty((0, 1 if table is None else table.values.shape[1])), name)
     if table is None:
         raise InputError(
             f"{name} is a flat list of {rows.values.shape[1]} numbers, which could be one row or one column. "

@@ -24,7 +24,7 @@ from howfar.engine.sources.inverted import Prepared, aligned_zeros, table_of
 from howfar.errors import InputError, InputTypeError
 from howfar.formula import graph
 from howfar.formula.counts import by_counts
-from howfar.formula.graph import Node, apply, literal
+from howfar.formula.graph import Node, Untraceable, apply, literal
 from howfar.formula.sparse_program import SparseProgram
 from howfar.formula.unstored import NotSparse
 
@@ -59,12 +59,13 @@ def sparse_source(recipe: Recipe, queries: Rows, references: Rows, formula: Node
 
     program = program_for(formula, width)
     if isinstance(queries, SetRows) and queries.values.indices.max(initial=-1) >= len(queries.members):
-        _refuse_unknown_universe(
-            recipe,
-            queries,
-            program,
-            program_for(traced_formula(recipe, width + 1, not recipe.metric.is_builtin), width + 1),
-        )
+        # A query has a member that no reference has. That is fine unless the number of possible members matters.
+        try:
+            wider = program_for(traced_formula(recipe, width + 1, not recipe.metric.is_builtin), width + 1)
+        except (InputError, Untraceable):  # a parameter has a value for each member
+            raise _unknown_universe(recipe, queries) from None
+        if program.counts_columns or not _are_alike(program, wider):
+            raise _unknown_universe(recipe, queries)
     if SparseRows not in kept:
         kept[SparseRows] = _as_sparse(references, fill)
     y = kept[SparseRows]
@@ -94,15 +95,17 @@ def _as_sparse(rows: Rows, fill: float) -> SparseRows:
     )
 
 
-def _refuse_unknown_universe(recipe: Recipe, queries: SetRows, program: SparseProgram, wider: SparseProgram) -> None:
-    """A query has a member that no reference has. That is fine unless the number of possible members matters."""
-    is_alike = program.merged == wider.merged and np.array_equal(program.parameters[1:], wider.parameters[1:])
-    if program.counts_columns or not is_alike:
-        row, _ = queries.place_of(int(np.argmax(queries.values.indices >= len(queries.members))))
-        raise InputError(
-            f"{recipe.metric.name} depends on how many members are possible, and {queries.describe_row(row)} has one "
-            "that the reference sets lack. List them all as universe=, or use a measure such as jaccard."
-        )
+def _are_alike(one: SparseProgram, other: SparseProgram) -> bool:
+    """Return whether two programs differ only in their first parameter, the width."""
+    return one.merged == other.merged and np.array_equal(one.parameters[1:], other.parameters[1:])
+
+
+def _unknown_universe(recipe: Recipe, queries: SetRows) -> InputError:
+    row, _ = queries.place_of(int(np.argmax(queries.values.indices >= len(queries.members))))
+    return InputError(
+        f"{recipe.metric.name} depends on which members are possible, and {queries.describe_row(row)} has one that "
+        "the reference sets lack. List them all as universe=, or use a measure such as jaccard."
+    )
 
 
 class SparseSource(TileSource):
