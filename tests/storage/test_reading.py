@@ -83,6 +83,18 @@ def test_other_formats(load, tmp_path, name, write):
         load((tmp_path / name).read_bytes()[:-25], name)
 
 
+def test_json_lines_as_python_writes_them(load):
+    assert load('{"a": 1.5}\n{"a": NaN}\n{"a": 4}\n').decisions()["missing"] == [1]
+    with pytest.raises(InputError, match="line 2 is not JSON"):
+        load('{"a": 1.5}\n{"a": 2,}\n')
+
+
+def test_doubtful_text_in_a_sheet_is_asked_about(tmp_path):
+    pd.DataFrame({"income": ["58.138", "987"]}).to_excel(tmp_path / "t.xlsx", index=False)
+    with pytest.raises(InputError, match="decimals or thousands"):
+        Space(tmp_path / "t.xlsx")
+
+
 def test_sheets_keep_every_digit_and_can_be_chosen(tmp_path):
     values = [1.234567890123e-12, 2.5e-12, 7e-12]
     with pd.ExcelWriter(tmp_path / "t.xlsx") as book:

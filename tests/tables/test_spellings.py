@@ -101,6 +101,12 @@ def test_times(cells):
     assert_array_equal(read(cells), seconds(MOMENTS))
 
 
+def test_the_decimal_mark_given_holds_for_new_rows(tmp_path):
+    (tmp_path / "new.csv").write_text("x;y\n1,234;1\n")
+    space = Space({"x": [1, 5], "y": [2, 3]}, decimal=",", scale="none")
+    assert space.transform(tmp_path / "new.csv")[0, 0] == 1.234
+
+
 def test_a_duration_may_pass_a_day():
     assert_array_equal(read(["1:02:03", "25:10:00", "0:45"]), [3723, 90600, 2700])
 

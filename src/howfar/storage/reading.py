@@ -1,7 +1,9 @@
 """Read a table from a file or standard input. Its first bytes say what it is, whatever it is called."""
 
+import codecs
 import gzip
 import io
+import json
 import re
 import sys
 import zlib
@@ -73,9 +75,23 @@ def _read_typed(data: bytes) -> pl.DataFrame | None:
     if data.startswith(b"ARROW1\0"):
         return pl.read_ipc(io.BytesIO(data))
     if start := _JSON.match(data):
-        read = pl.read_json if start[1] else pl.read_ndjson
-        return read(io.BytesIO(data.removeprefix(b"\xef\xbb\xbf")), infer_schema_length=None)
+        data, read = data.removeprefix(codecs.BOM_UTF8), pl.read_json if start[1] else pl.read_ndjson
+        try:
+            return read(io.BytesIO(data), infer_schema_length=None)
+        except pl.exceptions.PolarsError:
+            return read(io.BytesIO(_strict_json([data] if start[1] else data.splitlines())), infer_schema_length=None)
     return None
+
+
+def _strict_json(lines: list[bytes]) -> bytes:
+    """Rewrite the NaN that Python puts in JSON, which Polars refuses, or say which line is wrong."""
+    strict = []
+    for before, line in enumerate(lines):
+        try:
+            strict.append(json.dumps(json.loads(line, parse_constant=str)) if line.strip() else "")
+        except json.JSONDecodeError as error:
+            raise ValueError(f"line {before + error.lineno} is not JSON: {error.msg}") from None
+    return "\n".join(strict).encode()
 
 
 def _damaged(name: str, error: BaseException) -> InputError:

@@ -29,7 +29,9 @@ def read_workbook(data: bytes, name: str, *, sheet: str | int | None, header: bo
 
     name = f"{name}, sheet {chosen.name!r}"
     head = [record for record, _ in zip(records(), range(HEAD), strict=False)]
-    table = from_records(records(), name, find_layout(head, name, header))
+    # Without real fractions, any 1.234 is text that was pasted in, and is as doubtful as in a file with semicolons.
+    has_fractions = any(type(cell) is float and not cell.is_integer() for row in grid for cell in row)
+    table = from_records(records(), name, find_layout(head, name, header), None if has_fractions else ";")
     if others := [each for each in candidates if each != chosen.name]:
         listed = ", ".join(map(repr, others))
         table.notes.insert(0, f"Read the largest sheet, {chosen.name!r}. For another ({listed}), pass sheet=.")

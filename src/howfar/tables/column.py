@@ -87,7 +87,9 @@ class Column:
 
     @classmethod
     def of_text(cls, cells: pl.Series, kind: str, reason: str = "") -> "Column":
-        cells = cells.cast(pl.String).fill_null("")
+        # Each call of Polars counts when there is one row.
+        cells = cells if cells.dtype == pl.String else cells.cast(pl.String)
+        cells = cells.fill_null("") if cells.has_nulls() else cells
         distinct = cells.unique(maintain_order=True) if len(cells) > 1 else cells
         if len(distinct) == len(cells):
             return cls(cells.name, kind, reason, np.arange(len(cells), dtype=np.uint32), Labels(cells))

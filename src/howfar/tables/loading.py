@@ -82,7 +82,17 @@ def load_table(data: Any, options: TableOptions) -> Table:
     columns |= pair_places({name: column for name, column in columns.items() if name != target}, places)
     if raw.lines is not None and not raw.has_header and chosen is None and not (target or declared):
         columns |= _label_of_series(list(columns.values()))
-    table = Table(columns, labels, raw.name, id_name, target, raw.has_header, False, source.library, tuple(raw.notes))
+    table = Table(
+        columns,
+        labels,
+        raw.name,
+        id_name,
+        target,
+        has_header=raw.has_header,
+        library=source.library,
+        notes=tuple(raw.notes),
+        decimal=options.decimal,
+    )
     is_known_unique = id_reason.endswith(ids.ALL_DIFFERENT) and options.repeats == "error"
     return table if is_known_unique else settle_repeats(table, options.repeats)
 
@@ -91,7 +101,7 @@ def load_new_rows(data: Any, training: Table, needed: list[str]) -> Table:
     """Read the columns that a fitted space needs, each as its training column was read."""
     options = FileOptions(header=True if training.has_header else None)
     source = open_table(data, "the new rows", options, flat_is_row=len(needed) > 1 or hasattr(data, "iloc"))
-    raw, parser = source.table, Parser(source.table)
+    raw, parser = source.table, Parser(source.table, training.decimal)
     _drop_totals(raw, parser)
     found = _align(raw, training, needed)
     columns = {}

@@ -25,6 +25,8 @@ class Table:
     library: str = "polars"
     # What was decided about the table as a whole.
     notes: tuple[str, ...] = ()
+    # The decimal mark that the user gave, which holds for new rows too.
+    decimal: str | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
