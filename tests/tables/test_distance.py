@@ -121,7 +121,7 @@ def test_gower_is_the_textbook_coefficient(people, expected_parts):
 @pytest.mark.parametrize("metric", ["manhattan", "euclidean", "gower"])
 def test_a_category_is_one_column_of_work(rng, metric):
     space = Space({"x": rng.normal(size=3000), "shop": [f"s{n}" for n in rng.integers(0, 700, 3000)]}, metric=metric)
-    assert space._fit.view.encode(space.table).shape == (3000, 2)
+    assert space.view.encode(space.table).shape == (3000, 2)
 
 
 def test_a_place_is_one_vote(rng):

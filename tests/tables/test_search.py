@@ -8,21 +8,22 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from howfar import InputError, InputTypeError, Space
+from howfar.engine.matrix import matrix
 
 
 def test_neighbours_are_the_sorted_matrix_with_duplicates(people):
     table = pd.concat([people, *[people.iloc[[5]]] * 6], ignore_index=True).assign(id=range(100, 166))
     space = Space(table)
-    matrix = space.pairwise().to_numpy(copy=True)
-    np.fill_diagonal(matrix, np.inf)
-    nearest = np.argsort(matrix, axis=1, kind="stable")[:, :3]
+    whole = space.pairwise().to_numpy(copy=True)
+    np.fill_diagonal(whole, np.inf)
+    nearest = np.argsort(whole, axis=1, kind="stable")[:, :3]
     assert_array_equal(space.neighbors(k=3).indices, nearest)
     picked = space.neighbors(ids=[165, "105", 101.0], k=3)
     assert_array_equal(picked.indices, nearest[[65, 5, 1]])
     assert_array_equal(picked.ids, nearest[[65, 5, 1]] + 100)
-    radius = matrix[1, nearest[1, 2]]
+    radius = whole[1, nearest[1, 2]]
     found = space.within(ids=[165, 101], radius=radius).to_frame()
-    assert found.groupby("id").size().to_dict() == {101: 3, 165: (matrix[65] <= radius).sum()}
+    assert found.groupby("id").size().to_dict() == {101: 3, 165: (whole[65] <= radius).sum()}
 
 
 def test_new_rows_use_training_statistics_and_may_have_new_levels_and_gaps(people, expected_parts):
@@ -133,6 +134,17 @@ def test_refitting_equals_starting_again(people):
     fresh = Space(people[10:50], target="plan", metric="minkowski:p=3", scale="robust")
     pd.testing.assert_frame_equal(space.pairwise(), fresh.pairwise())
     pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(space)).pairwise(), fresh.pairwise())
+
+
+def test_held_out_rows_pairs_and_the_engines_source(people):
+    space = Space(people).refit(target="PLAN")
+    whole = Space(people, target="plan").pairwise().to_numpy()
+    assert_array_equal(space.paired([3, 9], [7, 1]), whole[[3, 9], [7, 1]])
+    assert_array_equal(matrix(space.source()), whole)
+    held_out = space.refit(range(50)).source(space.table.take(np.arange(50, 60)))
+    assert_array_equal(matrix(held_out), Space(people[:50], target="plan").pairwise(people[50:]))
+    with pytest.raises(InputError, match="cannot become the target"):
+        space.refit(target="id")
 
 
 def test_a_sample_is_reproducible_and_only_on_request(people):

@@ -37,8 +37,10 @@ class PartsView(View):
     elsewhere get a second view, `marks_all`.
     """
 
+    preparation: Preparation
+
     def __init__(self, preparation: Preparation, combination: Combination, marks_all: bool = False) -> None:
-        self._preparation, self._combination = preparation, combination
+        self.preparation, self._combination = preparation, combination
         features, skips = preparation.features, preparation.missing == "skip"
         self._unmarked: list[Feature] = []
         groups: dict[Any, list[Feature]] = {}
@@ -86,7 +88,7 @@ class PartsView(View):
 
     def encode(self, table: Table) -> Floats:
         rows = np.empty((len(table), len(self.owners)), order="F")
-        for feature, encoded in zip(self._preparation.features, self._preparation.encode(table), strict=True):
+        for feature, encoded in zip(self.preparation.features, self.preparation.encode(table), strict=True):
             values, mark = self._places[feature]
             rows[:, values] = encoded.values
             if mark is not None:
@@ -95,7 +97,7 @@ class PartsView(View):
 
     def transform(self, table: Table) -> tuple[NDArray[Any], list[str]]:
         p = self._combination.p
-        return vectors(self._preparation, table, 0 if p == math.inf else 1 / p)
+        return vectors(self.preparation, table, 0 if p == math.inf else 1 / p)
 
     def suiting(self, table: Table) -> View:
         has_new_gaps = any(table.columns[name].gaps().any() for feature in self._unmarked for name in feature.columns)
@@ -103,14 +105,14 @@ class PartsView(View):
 
     @cached_property
     def _marking_all(self) -> "PartsView":
-        return PartsView(self._preparation, self._combination, marks_all=True)
+        return PartsView(self.preparation, self._combination, marks_all=True)
 
     def affordable_pairs(self) -> int:
         return min(_PAIRS_FOR_PARTS, max(_PAIRS_FOR_PARTS * 200 // len(self.owners), 500))
 
     def parts(self, a: NDArray[Any], b: NDArray[Any], paired: Paired) -> Floats:
         in_blocks = {feature: row for row, feature in enumerate(self._places)}
-        claims = self._formula.claims(a.T, b.T)[[in_blocks[feature] for feature in self._preparation.features]].T
+        claims = self._formula.claims(a.T, b.T)[[in_blocks[feature] for feature in self.preparation.features]].T
         if self._formula.p == 1 and not (self._formula.skips_gaps or self._formula.is_mean):
             return claims
         return share_out(paired(a, b), claims)

@@ -30,8 +30,10 @@ def can_take(metric: Metric, feature: Feature, kind: str) -> bool:
 class RawView(View):
     """Numbers in their own units. A set, and a category under a yes/no measure, is a 0 or 1 for each item or level."""
 
+    preparation: Preparation
+
     def __init__(self, preparation: Preparation, metric: Metric, params: dict[str, Any]) -> None:
-        self._preparation, self.metric = preparation, metric
+        self.preparation, self.metric = preparation, metric
         self._names = [self._names_of(feature) for feature in preparation.features]
         self.votes = [feature.columns for feature in preparation.features]
         self.owners = np.repeat(np.arange(len(self.votes)), [len(own) for own in self._names])
@@ -50,7 +52,7 @@ class RawView(View):
         return feature.vector(encoded) / HALF if self._is_one_hot(feature) else encoded.values
 
     def encode(self, table: Table) -> Floats:
-        preparation, start = self._preparation, 0
+        preparation, start = self.preparation, 0
         rows = allocate(len(table), self._names, preparation)
         for feature, encoded, own in zip(preparation.features, preparation.encode(table), self._names, strict=True):
             block, start = rows[:, start : start + len(own)], start + len(own)

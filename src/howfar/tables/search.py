@@ -12,10 +12,13 @@ from numpy.typing import NDArray
 from howfar.api import calls
 from howfar.api.conversions import own_similarities
 from howfar.api.index import Index
+from howfar.engine.choose import open_source
 from howfar.engine.memory import check_fits
 from howfar.engine.recipe import make_recipe
 from howfar.engine.rows import Rows
+from howfar.engine.source import TileSource
 from howfar.errors import InputError
+from howfar.inputs.sides import read_call
 from howfar.metrics.registry import find
 from howfar.results import Labels, Matches, Neighbors
 from howfar.tables.column import Floats, Positions
@@ -66,6 +69,11 @@ class Search:
             self._index = Index(self._references, metric, **params)
             vars(self).pop("_references", None)  # the index has a copy
         return getattr(self._index, verb)(queries.rows, **arguments)
+
+    def source(self, queries: Queries) -> TileSource:
+        metric, params = self._fitted
+        sides = (self._references, None) if queries.rows is None else (queries.rows, self._references)
+        return open_source(*read_call(sides[0], sides[1], metric, params))
 
     def _labels(self, queries: Queries) -> Labels:
         return Labels(

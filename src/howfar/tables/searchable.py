@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from howfar.engine.source import TileSource
 from howfar.errors import InputTypeError
 from howfar.results import Labels, Matches, Neighbors, labelled_matrix
 from howfar.tables.search import Queries, Search
@@ -50,3 +51,8 @@ class Searchable(ABC):
         """Return `pairwise` or `similarity` as an array, with its labels beside it."""
         search, queries = self._ask(rows, ids)
         return search.matrix(queries, as_similarity)
+
+    def source(self, rows: Any = None) -> TileSource:
+        """Return the engine's source for new rows against the training rows, or for those among themselves."""
+        search, queries = self._ask(rows, None)
+        return search.source(queries)

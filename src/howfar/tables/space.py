@@ -88,7 +88,7 @@ class Space(Searchable):
     def __setstate__(self, state: tuple[Table, Choices]) -> None:
         self.table, self.choices = state
         self._fit = fit(*state)
-        self._compared = [name for vote in self._fit.view.votes for name in vote]
+        self._compared = [name for vote in self.view.votes for name in vote]
         self._searches: dict[View, Search] = {}
 
     @classmethod
@@ -98,14 +98,20 @@ class Space(Searchable):
         return space
 
     def refit(self, positions: ArrayLike | None = None, **changes: Any) -> "Space":
-        """Return a space on some of the rows, or with another metric, scale, missing, weights or parameters.
+        """Return a space on some of the rows, or with another target, metric, scale, missing, weights or parameters.
 
         The table is not read or judged again. A new metric drops the old one's parameters.
         """
         own = {name: changes.pop(name) for name in ("metric", "scale", "missing", "weights") if name in changes}
+        table = self.table.with_target(changes.pop("target")) if "target" in changes else self.table
         params = changes if "metric" in own else {**self.choices.params, **changes}
-        table = self.table if positions is None else self.table.take(np.arange(len(self))[np.asarray(positions)])
+        table = table if positions is None else table.take(np.arange(len(self))[np.asarray(positions)])
         return self._of(table, replace(self.choices, **own, params=params))
+
+    @property
+    def view(self) -> View:
+        """How the metric sees the table: the array that is searched, and the formula on it."""
+        return self._fit.view
 
     def __len__(self) -> int:
         return len(self.table)
@@ -113,7 +119,7 @@ class Space(Searchable):
     def __repr__(self) -> str:
         kinds = Counter(self.decisions()["kind"])
         counts = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
-        return f"Space({len(self):,} rows; columns: {counts}; metric={self._fit.view.metric.name!r})"
+        return f"Space({len(self):,} rows; columns: {counts}; metric={self.view.metric.name!r})"
 
     @cached_property
     def ids(self) -> NDArray[Any]:
@@ -134,7 +140,7 @@ class Space(Searchable):
     @property
     def columns(self) -> Any:
         """A frame of every column's kind, the reason, its number of gaps, and its share of a typical distance."""
-        share = explanation.column_shares(self.table, self._fit.view.votes, self._typical)
+        share = explanation.column_shares(self.table, self.view.votes, self._typical)
         return explanation.as_frame({**self.decisions(), "share": share}, self.table.library)
 
     def explain(self, a: Any, b: Any) -> Any:
@@ -143,7 +149,7 @@ class Space(Searchable):
         The parts add up to the distance. `typical` is the column's mean part among pairs of training rows.
         """
         first, second = self._one_row(a), self._one_row(b)
-        view = self._fit.view.suiting(first).suiting(second)
+        view = self.view.suiting(first).suiting(second)
         parts = view.parts(view.encode(first), view.encode(second), self._search(view).paired)[0]
         if np.isnan(parts).any():
             raise InputError(f"The {view.metric.name} distance is undefined between these rows. Choose others.")
@@ -151,18 +157,21 @@ class Space(Searchable):
 
     def parts(self, first: ArrayLike, second: ArrayLike) -> tuple[Floats, list[str]]:
         """Return pairs x columns of parts, and the columns' names, for pairs of training rows given by position."""
-        view = self._fit.view
-        a, b = (view.encode(self.table.take(np.asarray(rows, np.int64))) for rows in (first, second))
-        return view.parts(a, b, self._search(view).paired), [", ".join(vote) for vote in view.votes]
+        parts = self.view.parts(self._encoded(first), self._encoded(second), self._search(self.view).paired)
+        return parts, [", ".join(vote) for vote in self.view.votes]
+
+    def paired(self, first: ArrayLike, second: ArrayLike) -> Floats:
+        """Return the distances of pairs of training rows given by position, with NaN where there is none."""
+        return self._search(self.view).paired(self._encoded(first), self._encoded(second))
 
     def transform(self, rows: Any = None) -> NDArray[Any]:
         """Return new rows, or the training rows, as an array: scaled numbers, and categories one-hot at 0.5."""
-        return self._fit.view.transform(self.table if rows is None else self._new_rows(rows))[0]
+        return self.view.transform(self.table if rows is None else self._new_rows(rows))[0]
 
     @property
     def feature_names(self) -> list[str]:
         """The name of each column of `transform`."""
-        return self._fit.view.transform(self.table.take(np.arange(1)))[1]
+        return self.view.transform(self.table.take(np.arange(1)))[1]
 
     def save(self, path: PathLike) -> None:
         """Write the space to one file, which holds no code."""
@@ -181,7 +190,7 @@ class Space(Searchable):
 
     @cached_property
     def _typical(self) -> Floats:
-        pairs = explanation.typical_pairs(len(self), self._fit.view.affordable_pairs())
+        pairs = explanation.typical_pairs(len(self), self.view.affordable_pairs())
         return explanation.mean_parts(self.parts(*pairs)[0])
 
     def _search(self, view: View) -> Search:
@@ -190,8 +199,11 @@ class Space(Searchable):
             self._searches[view] = Search(references, self.table.ids, view.metric, view.params)
         return self._searches[view]
 
+    def _encoded(self, positions: ArrayLike) -> NDArray[Any]:
+        return self.view.encode(self.table.take(np.asarray(positions, np.int64)))
+
     def _new_rows(self, rows: Any) -> Table:
-        return load_new_rows(rows, self.table, self._compared)
+        return rows if isinstance(rows, Table) else load_new_rows(rows, self.table, self._compared)
 
     def _one_row(self, given: Any) -> Table:
         if not (isinstance(given, Mapping | list) or hasattr(given, "shape")) or isinstance(given, np.generic):
@@ -201,7 +213,7 @@ class Space(Searchable):
         return row
 
     def _prepare(self, rows: Any, ids: Any) -> tuple[Search, Queries]:
-        view = self._fit.view
+        view = self.view
         if ids is not None:
             own = self.table.lookup.positions(ids)
             return self._search(view), Queries(_rows(view, self.table.take(own)), self.table.library, own)

@@ -5,6 +5,8 @@ from functools import cached_property
 
 import polars as pl
 
+from howfar.errors import InputError
+from howfar.tables import names
 from howfar.tables.column import Column, Positions
 from howfar.tables.ids import Lookup
 
@@ -42,6 +44,16 @@ class Table:
     def take(self, rows: Positions) -> "Table":
         columns = {name: column.take(rows) for name, column in self.columns.items()}
         return replace(self, columns=columns, ids=self.ids.gather(rows))
+
+    def with_target(self, target: object) -> "Table":
+        """Return the table with another target, or with none. The old one is then compared like any column."""
+        name = None if target is None else names.find(target, self.columns, "target")
+        if name is not None and (column := self.columns[name]).kind in ("id", "ignored", "place"):
+            raise InputError(
+                f"Column {name!r} was read as {column.kind} ({column.reason}), so it cannot become the target. Make "
+                f"the space again, with target={name!r}."
+            )
+        return replace(self, target_name=name)
 
     def describe_row(self, row: int) -> str:
         return f"the row with id {self.ids[int(row)]!r}"

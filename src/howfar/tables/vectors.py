@@ -15,8 +15,10 @@ from howfar.tables.view import View
 
 
 class VectorView(View):
+    preparation: Preparation
+
     def __init__(self, preparation: Preparation, metric: Metric, params: dict[str, Any]) -> None:
-        self._preparation, self.metric = preparation, metric
+        self.preparation, self.metric = preparation, metric
         names = [_names(feature, preparation) for feature in preparation.features]
         self.votes = [feature.columns for feature in preparation.features]
         self.owners = np.repeat(np.arange(len(names)), [len(each) for each in names])
@@ -24,7 +26,7 @@ class VectorView(View):
         self.params = with_weights(metric, params, preparation, self.owners)
 
     def encode(self, table: Table) -> Floats:
-        return vectors(self._preparation, table, weight_power=0)[0]
+        return vectors(self.preparation, table, weight_power=0)[0]
 
 
 def vectors(preparation: Preparation, table: Table, weight_power: float) -> tuple[Floats, list[str]]:

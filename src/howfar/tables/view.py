@@ -28,6 +28,8 @@ class View(ABC):
     owners: NDArray[np.int64]
     # What the array's columns are called in messages.
     headings: list[str]
+    # The fitted features, unless the view is of one place or one text as it is.
+    preparation: Any = None
 
     @abstractmethod
     def encode(self, table: Table) -> NDArray[Any]: ...
