@@ -110,7 +110,10 @@ def strings():
                 yield Workload(
                     f"{metric} {count} strings of {length}{name}",
                     partial(howfar.pairwise, X, other, metric),
-                    {"RapidFuzz": partial(direct, X, other or X)},
+                    {
+                        "RapidFuzz": partial(direct, X, other or X),
+                        "RapidFuzz, 32 bits": partial(direct, X, other or X, dtype=None),
+                    },
                     rows_check(count, lambda rows, X=X, Y=other or X, direct=direct: direct([X[i] for i in rows], Y)),
                     1 / 1.15,
                 )
@@ -135,7 +138,7 @@ def true_dtw(X, Y, window):
 
 
 def series():
-    for count, length, window, at_least in ((500, 150, None, 12), (500, 150, 15, 0), (60, 1000, None, 0)):
+    for count, length, window, at_least in ((500, 150, None, 12), (500, 150, 15, 0), (40, 600, None, 0)):
         X = walks(count, length)
         peer = partial(dtw.distance_matrix_fast, X, window=None if window is None else window + 1, parallel=True)
         yield Workload(
@@ -201,7 +204,7 @@ def top_products(X):
 
 
 def sparse_search():
-    for documents, words, stop_words in ((50_000, 60, 200), (50_000, 10, 2000), (20_000, 60, 0)):
+    for documents, words, stop_words in ((50_000, 60, 200), (50_000, 50, 20_000), (50_000, 10, 2000), (20_000, 60, 0)):
         X = tfidf(documents, words, stop_words)
         yield Workload(
             f"tfidf 10 nearest of each of {documents}, {words} words, {stop_words} stopped",

@@ -37,7 +37,10 @@ class TextSource(TileSource):
         self.pair_seconds = 2e-9 + x * y * (1e-9 if self._scorer.name in _CELL_BY_CELL else 3e-11)
 
     def fill(self, rows: range, columns: range, out: Floats) -> bool:
-        out[...] = process.cdist(_part(self._x, rows), _part(self._y, columns), **self._how)
+        strings = _part(self._x, rows)
+        # Given one list twice, RapidFuzz computes each pair once.
+        others = strings if self.queries is self.references and rows == columns else _part(self._y, columns)
+        out[...] = process.cdist(strings, others, **self._how)
         return False
 
     def scan(self, rows: range, columns: range, collector: Collector) -> None:
