@@ -91,6 +91,11 @@ def test_near_duplicates_do_not_cancel_at_any_scale(rng, metric, scale):
     )
 
 
+def test_signed_sums_of_rows_do_not_cancel():
+    X = csr_array([[1e16, 1, 0], [1e16, 0, 0.5]])
+    assert howfar.pairwise(X, metric=lambda x, y: np.sum(x - y))[0, 1] == 0.5
+
+
 def test_long_rows_of_equal_values_lose_no_accuracy():
     X = np.full((3, 100_000), 0.1)
     X[1, ::2], X[2] = 0, 0.3

@@ -57,6 +57,14 @@ def test_skipping_with_nothing_to_skip_points_to_the_option():
         howfar.pairwise(ratings.toarray(), unstored="missing")
 
 
+def test_a_statistic_is_not_fitted_on_gaps_taken_for_zeros():
+    ratings, means = csr_array([[4.0, 5, 0], [2, 1, 3], [0, 3, 4]]), [3, 3, 3.5]
+    with pytest.raises(howfar.InputError, match="Pass them yourself"):
+        howfar.pairwise(ratings, metric="seuclidean", unstored="missing")
+    found = howfar.distance(ratings[[0]], ratings[[1]], "cosine", center=means, unstored="missing")
+    assert found == pytest.approx(2)
+
+
 def test_real_ratings_agree_with_pandas(shared):
     import pandas as pd
 

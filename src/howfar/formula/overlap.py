@@ -74,14 +74,14 @@ class Overlap:
         """Return a term in a column that only one side stores."""
         return substitute(term, {of: value for of, value in features.items() if of.sides != side}, assume_finite)
 
-    def _row_part(self, op: str, term: Node, features: dict[Node, Node], side: int) -> Node:
-        """Reduce a term over one row's entries. It is NaN if the row's work did not keep its zeros after all."""
+    def _row_sum(self, term: Node, features: dict[Node, Node], side: int) -> Node:
+        """Sum a term over one row's entries. It is NaN if the row's work did not keep its zeros after all."""
         if term.sides != side:
             if graph.number(term) != 0:
                 raise NeedsMerging
             total = literal(0)
         else:
-            total = graph.reduce(op, term)
+            total = graph.reduce("sum", term)
             total = apply("where", (abs(Symbol(total) - 1) <= _NEAR_ONE).node, literal(1), total)
         for feature, assumed in features.items():
             if feature.sides == side and self._unstored.at_fill(feature) is not assumed:
@@ -98,7 +98,7 @@ class Overlap:
             self._unstored.counts_columns = True
             parts = [graph.reduce("sum", of_neither) if of_neither.width else apply("multiply", WIDTH, of_neither)]
             term = apply("subtract", term, of_neither)
-        rows = [self._row_part("sum", self._alone(term, features, side), features, side) for side in (X, Y)]
+        rows = [self._row_sum(self._alone(term, features, side), features, side) for side in (X, Y)]
         factors = _gap_factors(term)
         if factors and all(graph.number(value) == 0 for value in features.values()):
             shared = apply("multiply", _shared(apply("multiply", *factors)), graph.constant(-2))
@@ -140,8 +140,6 @@ class Overlap:
         of_x, of_y = (Symbol(count(side)) * 0.25 + _EPSILONS_IN_A_PART for side in (X, Y))
         terms = call("where", of_x < of_y, of_x, of_y)
         error = sizes * _EPSILONS_IN_A_PART + abs(Symbol(shared)) * terms
-        if len(groups) == 1:  # with nothing shared, the two rows' sums are the formula as written
-            error = Symbol(apply("where", (Symbol(shared) != 0).node, error.node, literal(0)))
         self.conditions.append((error - abs(total) * (self._tolerance / _EPSILON) <= 0).node)
         return total.node
 
@@ -154,13 +152,12 @@ class Overlap:
         tops = [Symbol(graph.reduce("max", single.node)) for single in singles]
         larger = Symbol(apply("maximum", *(single.node for single in singles)))
         matters = (singles[0] >= tops[0]) | (singles[1] >= tops[1]) | ~(Symbol(term) <= larger)
-        checks = (self._row_part("sum", literal(0), features, side) for side in (X, Y))
-        total = Symbol(apply("maximum", apply("maximum", tops[0].node, tops[1].node), of_neither)) + Symbol(
-            _add([*checks])
-        )
+        largest = apply("maximum", apply("maximum", tops[0].node, tops[1].node), of_neither)
+        # Adding each row's sum of nothing makes it NaN where a row did not keep its zeros.
+        total = Symbol(_add([largest, *(self._row_sum(literal(0), features, side) for side in (X, Y))]))
         some_column_is_empty = Symbol(count(X)) + Symbol(count(Y)) < Symbol(WIDTH)
         self.conditions.append(((Symbol(_shared(matters.node)) == 0) & some_column_is_empty & (total == total)).node)
-        return total.node  # type: ignore[no-any-return]
+        return total.node
 
 
 def shared_count(width: int) -> Node:

@@ -61,6 +61,11 @@ def read_pair(x: Any, y: Any, recipe: Recipe, options: Options) -> tuple[Rows, R
 
 def fitted(recipe: Recipe, references: Rows) -> Recipe:
     refuse_sparse_places(recipe, references)
+    if recipe.needs_fit and isinstance(references, SparseRows) and references.fill != 0:
+        raise InputError(
+            f"{recipe.metric.name} cannot fit its statistics on a sparse matrix with unstored='missing'. Pass them "
+            "yourself, as V= or center= with a number for each column, or use dense rows with NaN for the gaps."
+        )
     if isinstance(references, BitRows):
         return recipe.fitted(references.unpacked()) if recipe.needs_fit else recipe
     return recipe.fitted(references)

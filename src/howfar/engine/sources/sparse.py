@@ -45,12 +45,14 @@ def sparse_source(recipe: Recipe, queries: Rows, references: Rows, formula: Node
     """Return the source for rows of which at least one side is sparse. `formula` is the traced recipe."""
     dtype, width = result_dtype(queries.values, references.values), references.values.shape[1]
     fill = next(rows.fill for rows in (references, queries) if isinstance(rows, SparseRows))
+    # Counted, a yes/no measure needs only one shared sum. A gap is neither yes nor no.
+    are_flags = recipe.metric.takes == "flags" and not recipe.skips_gaps
 
     def program_for(formula: Node, width: int) -> SparseProgram:
         try:
             if recipe.metric.ranks:
                 raise NotSparse("it ranks the zeros too")
-            return _program(formula, width, math.isnan(fill), dtype, recipe.metric.takes == "flags")
+            return _program(formula, width, math.isnan(fill), dtype, are_flags)
         except NotSparse as why:
             raise InputTypeError(
                 f"{recipe.metric.name} cannot be computed on sparse rows or sets, because {why}. Pass dense arrays "
@@ -80,9 +82,7 @@ def _program(formula: Node, width: int, has_gaps: bool, dtype: np.dtype[np.float
         are_set = (apply("not_equal", graph.row(side, width), literal(0)) for side in (one, other))
         return graph.reduce("sum", apply("logical_and", *are_set))
 
-    # Counted, a yes/no measure needs only one shared sum. A gap is neither yes nor no, so skipping rules that out.
-    skips = any(of.op == "equal" and of.args[0] is of.args[1] and of.width for of in graph.walk(formula))
-    counted = by_counts(formula, width, count_common) if flags and not skips else None
+    counted = by_counts(formula, width, count_common) if flags else None
     return SparseProgram(counted or formula, width, np.nan if has_gaps else 0.0, dtype)
 
 
