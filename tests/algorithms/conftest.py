@@ -27,9 +27,9 @@ KINDS = {
 def every_kind(request, rng):
     """A source of rows among themselves, and its whole matrix."""
     index = howfar.Index(*KINDS[request.param](rng))
-    return index._source(None), index.pairwise().astype(float)
+    return index.source(None), index.pairwise().astype(float)
 
 
 @pytest.fixture
 def source_of():
-    return lambda Y, metric="euclidean", X=None, **params: howfar.Index(Y, metric, **params)._source(X)
+    return lambda Y, metric="euclidean", X=None, **params: howfar.Index(Y, metric, **params).source(X)

@@ -23,7 +23,7 @@ class Index:
         self._recipe, rows = read_references(Y, metric, copy.deepcopy(params))
         self._rows = rows.copy()
         self._kept: Kept = {}
-        source = self._source(None)
+        source = self.source(None)
         if len(self):
             source.for_search(min(_USUAL_K, len(self)), None)
 
@@ -36,21 +36,22 @@ class Index:
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_kept": {}}  # kernels belong to one process
 
-    def _source(self, X: Any) -> TileSource:
+    def source(self, X: Any = None) -> TileSource:
+        """Return the tile source for some queries, or for the rows themselves. It is for howfar's own algorithms."""
         queries = self._rows if X is None else read_queries(X, self._rows)
         return open_source(self._recipe, queries, self._rows, self._kept)
 
     def neighbors(self, X: Any = None, *, k: int = _USUAL_K) -> Neighbors:
         """Return each query's k nearest rows. Without X, each row's nearest among the others."""
-        return answers.neighbors(self._source(X), k)
+        return answers.neighbors(self.source(X), k)
 
     def within(self, X: Any = None, *, radius: float) -> Matches:
         """Return the rows within `radius` of each query. Without X, of each row among the others."""
-        return answers.within(self._source(X), radius)
+        return answers.within(self.source(X), radius)
 
     def pairwise(self, X: Any = None, *, out: NDArray[Any] | None = None) -> Any:
         """Return the distances from each query to every row."""
-        return answers.pairwise(self._source(X), out)
+        return answers.pairwise(self.source(X), out)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the rows, their labels and the fitted metric to one file. An existing file is replaced atomically."""
