@@ -20,7 +20,7 @@ from howfar.formula.sparse_program import Merged, Quick
 LANES = 8
 # The sums of this many references stay in the first-level cache, and their postings in the second.
 CHUNK = 4096
-_ENTRIES_AHEAD = 4
+_ENTRIES_AHEAD, _POSTINGS_AHEAD = 4, 64
 SPARE_CURSORS = 2 * _ENTRIES_AHEAD
 BLOCK_PARAMETERS = [*[Array] * 8, INT, INT, INT, INT]
 
@@ -95,15 +95,10 @@ class Block:
             }
             # A list is a few cache lines at an unforeseen place, so the CPU must be told of it.
             coming = self._cursors[(entry + _ENTRIES_AHEAD) * 2]
-            features = self._index.follow(IndexField.FEATURES, DOUBLE) + coming
-            for line in (
-                self._references + coming,
-                self._references + (coming + 16),
-                features,
-                features + 8,
-                features + 16,
-            ):
-                line.prefetch()
+            for ahead in range(0, _POSTINGS_AHEAD, LANES):
+                (self._index.follow(IndexField.FEATURES, DOUBLE) + (coming + ahead)).prefetch()
+                if ahead % (2 * LANES) == 0:
+                    (self._references + (coming + ahead)).prefetch()
             spread_row = -1 - self._cursors[entry * 2 + 1]
             with code.either(spread_row < 0) as (listed, spread):
                 with listed:
