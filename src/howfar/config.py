@@ -1,4 +1,4 @@
-"""Settings that change how a result is computed, and never the result."""
+"""Settings that change how a result is computed. Only a CPU without FMA changes its last bits."""
 
 import numbers
 import os

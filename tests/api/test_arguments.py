@@ -39,6 +39,7 @@ def test_result_dtype(x, y, result):
         (lambda: howfar.neighbors(X, k=0), ValueError, "at least 1"),
         (lambda: howfar.neighbors(X, k=1.5), TypeError, "whole number"),
         (lambda: howfar.neighbors(X, n_neighbors=1), TypeError, "called k"),
+        (lambda: howfar.Index(X).neighbors(n_neighbors=1), TypeError, "only k"),
         (lambda: howfar.pairwise(X, n_jobs=2), TypeError, "settings"),
         (lambda: howfar.pairwise(X, p=3), TypeError, "no parameter 'p'"),
         (lambda: howfar.pairwise(X, "cosine"), TypeError, "metric='cosine'"),

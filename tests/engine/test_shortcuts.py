@@ -109,6 +109,8 @@ def test_symmetry_with_an_opening_block_and_a_large_k(rng, sources, monkeypatch)
         (lambda x, y: np.sqrt(np.sum(3 * (x - y) * (x - y))), True),
         (lambda x, y: np.sum(np.abs(np.log(x) - np.log(y)) / (x + y)), True),
         (lambda x, y: np.sum((x - y) ** 3), False),
+        (lambda x, y: (x[1] - y[1]) / (x[0] - y[0]), False),  # equal values give +0 either way round
+        (lambda x, y: 1 / ((x[1] - y[1]) * (x[0] - y[0])), False),
         (lambda x, y: np.sum(x * np.log(x / y)), False),
         (lambda x, y: np.sum(3 * x * y), False),  # (3 x) y and (3 y) x round differently
         (lambda x, y: np.sum(np.abs(x[1:] - y[:-1])), False),

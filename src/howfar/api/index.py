@@ -2,7 +2,7 @@
 
 import copy
 import os
-from typing import Any, Self
+from typing import Any, Never, Self
 
 from numpy.typing import NDArray
 
@@ -10,6 +10,7 @@ from howfar.api import answers
 from howfar.api.calls import MetricLike
 from howfar.engine.choose import open_source
 from howfar.engine.source import Kept, TileSource
+from howfar.errors import InputTypeError
 from howfar.inputs.sides import read_queries, read_references
 from howfar.results import Matches, Neighbors
 
@@ -23,7 +24,7 @@ class Index:
         self._recipe, rows = read_references(Y, metric, copy.deepcopy(params))
         self._rows = rows.copy()
         self._kept: Kept = {}
-        source = self.source(None)
+        source = self.source()
         if len(self):
             source.for_search(min(_USUAL_K, len(self)), None)
 
@@ -41,8 +42,9 @@ class Index:
         queries = self._rows if X is None else read_queries(X, self._rows)
         return open_source(self._recipe, queries, self._rows, self._kept)
 
-    def neighbors(self, X: Any = None, *, k: int = _USUAL_K) -> Neighbors:
+    def neighbors(self, X: Any = None, *, k: int = _USUAL_K, **unknown: Never) -> Neighbors:
         """Return each query's k nearest rows. Without X, each row's nearest among the others."""
+        _refuse(unknown)
         return answers.neighbors(self.source(X), k)
 
     def within(self, X: Any = None, *, radius: float) -> Matches:
@@ -67,3 +69,8 @@ class Index:
         index = cls.__new__(cls)
         (index._recipe, index._rows), index._kept = index_file.load(path), {}
         return index
+
+
+def _refuse(unknown: dict[str, Never]) -> None:
+    for name in unknown:
+        raise InputTypeError(f"A search takes only k, and not {name!r}. The metric and its parameters go to Index().")

@@ -63,6 +63,9 @@ class DenseSource(TileSource):
         is_narrow = values.itemsize < 4 and len(values) * panels.row_bytes > LARGEST_WIDENED_COPY
         if self.resident is None and (is_narrow or not reused):
             self.most_columns = max(_STREAMED_BYTES * (8 if reused else 1) // panels.row_bytes, 128)
+            if self.kept is not None and panels not in self.kept:  # an Index refuses bad rows when it is built
+                self.references.check_cells(self.recipe.skips_gaps)
+                self.kept[panels] = None
             return
         self.most_rows = min(max(panels.block * 2, 128), 1024)
         self.pack_references()

@@ -1,7 +1,6 @@
 """Packing rows for a compiled formula, and the tile kernels that read them."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from howfar.engine import schedule
 from howfar.engine.compiled import Compiled
 from howfar.engine.source import Floats
 from howfar.formula.symmetry import is_symmetric
+from howfar.once import once
 
 # Vector instructions a second on one core, roughly, and those that a pair takes besides its formula's.
 INSTRUCTIONS = 2.4e10
@@ -44,7 +44,7 @@ class Panels:
         self.row_seconds = (self.program.row_cost / compiled.lanes + compiled.width) * 7 / INSTRUCTIONS
         self._kernels: dict[tuple[Any, ...], Any] = {}
 
-    @cached_property
+    @once
     def is_symmetric(self) -> bool:
         return is_symmetric(self.compiled.formula)
 
@@ -55,8 +55,8 @@ class Panels:
         """Return a tile kernel for this formula."""
         key = (emit, one_query, *more)
         if key not in self._kernels:
-            compiled = self.compiled
-            self._kernels[key] = emit(compiled.target, self.dtype, self.program.pair_code, self.shape(one_query), *more)
+            made = emit(self.compiled.target, self.dtype, self.program.pair_code, self.shape(one_query), *more)
+            self._kernels.setdefault(key, made)
         return self._kernels[key]
 
     def limits(self, bounds: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -1,17 +1,30 @@
 """Whether a formula gives the same bits with its rows swapped. A declaration is not enough: rounding must agree too."""
 
 from howfar.formula import graph
+from howfar.formula.facts import is_nonnegative
 from howfar.formula.graph import BOTH, Node, node
 
 _COMMUTATIVE = frozenset({"add", "multiply", "maximum", "minimum", "equal", "not_equal", "hypot"}) | graph.LOGICAL
 _COMMUTATIVE |= {"bitwise_and", "bitwise_or", "bitwise_xor"}
+_SEES_THE_SIGN_OF_ZERO = {"divide": (1,), "copysign": (1,), "arctan2": (0, 1), "power": (0,)}
 
 
 def is_symmetric(formula: Node) -> bool:
     try:
-        return _normal_form(formula, swap=False) is _normal_form(formula, swap=True)
+        return _is_same_swapped(formula) and not any(map(_tells_zeros_apart, graph.walk(formula)))
     except graph.Untraceable:  # the negations made a deep graph too deep
         return False
+
+
+def _is_same_swapped(formula: Node) -> bool:
+    return _normal_form(formula, swap=False) is _normal_form(formula, swap=True)
+
+
+def _tells_zeros_apart(of: Node) -> bool:
+    """Equal values give +0 either way round, so there y - x is not -(x - y). A few operations would show that."""
+    signed = (arg for position, arg in enumerate(of.args) if position in _SEES_THE_SIGN_OF_ZERO.get(of.op, ()))
+    reached = graph.walk(*signed, enter=lambda arg: () if is_nonnegative(arg) else arg.args)
+    return any(arg.op == "subtract" and arg.sides == BOTH and not _is_same_swapped(arg) for arg in reached)
 
 
 def _normal_form(formula: Node, swap: bool) -> Node:
