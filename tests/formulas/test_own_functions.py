@@ -151,5 +151,3 @@ def test_register_metric(monkeypatch):
         return by * np.sum(np.abs(x - y))
 
     assert [howfar.distance([0], [2], f"Stretched:by={by}") for by in (3, 30)] == [6, 10]
-    with pytest.raises(ValueError, match="built-in"):
-        howfar.register_metric(stretched, name="cosine")

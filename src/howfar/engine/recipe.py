@@ -8,7 +8,7 @@ import numpy as np
 
 from howfar.engine.rows import Rows
 from howfar.errors import InputError, InputTypeError, check_choice, suggest
-from howfar.metrics.registry import Domain, Metric, find
+from howfar.metrics.registry import Domain, Metric, find, named
 
 _CELLS_AT_ONCE = 1 << 18
 _THREADS = "Use `with howfar.settings(threads=...)`; every core is used by default."
@@ -81,8 +81,8 @@ def _first_outside(domain: Domain, values: Any) -> tuple[int, int] | None:
 
 def make_recipe(metric: object, params: Mapping[str, Any]) -> Recipe:
     """Check a call's `metric` and `**params`."""
-    if not params and type(metric) is str and (builtin := _builtin_without_parameters(metric)):
-        return builtin
+    if not params and type(metric) is str and (plain := named(metric)) and plain.is_builtin:
+        return _without_parameters(plain)
     found, in_name = find(metric)
     for name in in_name.keys() & params.keys():
         raise InputTypeError(f"{name} is given twice: in {metric!r} and as a keyword. Keep one.")
@@ -102,8 +102,8 @@ def make_recipe(metric: object, params: Mapping[str, Any]) -> Recipe:
 
 
 @lru_cache(256)
-def _builtin_without_parameters(name: str) -> Recipe | None:
-    return make_recipe(name, {"missing": "error"}) if ":" not in name and find(name)[0].is_builtin else None
+def _without_parameters(builtin: Metric) -> Recipe:
+    return make_recipe(builtin, {})
 
 
 def _frozen(value: Any) -> object:

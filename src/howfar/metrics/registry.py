@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar, overload
 from numpy.typing import NDArray
 
 from howfar.errors import InputError, InputTypeError, check_choice, suggest
+from howfar.metrics.standard_names import STANDARD, check_agrees
 
 Formula = Callable[..., Any]
 F = TypeVar("F", bound=Formula)
@@ -20,6 +21,8 @@ SEMIMETRIC = METRIC - {"triangle"}
 PSEUDOMETRIC = METRIC - {"separation"}
 SYMMETRIC = frozenset({"identity", "symmetry"})
 NONNEGATIVE = (0, math.inf)
+# A user may register a built-in's name. These prefixes say which of the two is meant.
+BUILTIN, OWN = "howfar.", "own."
 
 
 class Domain(NamedTuple):
@@ -91,9 +94,14 @@ class Metric:
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """A built-in is pickled as the way to find it again."""
-        if self.origin is None and self.is_builtin and _by_name.get(self.name) is self:
-            return _builtin, (self.name,)
+        if self.origin is None and self.is_builtin and named(self.full_name) is self:
+            return named, (self.full_name,)
         return self.origin or super().__reduce_ex__(protocol)
+
+    @property
+    def full_name(self) -> str:
+        """Return the name that means this metric whatever else is registered, and so suits a saved file."""
+        return (BUILTIN if self.is_builtin else OWN) + self.name
 
     @cached_property
     def is_builtin(self) -> bool:
@@ -138,8 +146,8 @@ class Metric:
 _by_name: dict[str, Metric] = {}
 
 
-def _builtin(name: str) -> Metric:
-    return _by_name[name]
+def named(name: str) -> Metric | None:
+    return _by_name.get(name.casefold())
 
 
 @cache  # kernels are kept by the metric's identity
@@ -165,6 +173,8 @@ def register_metric(
     satisfies: any of "identity", "separation", "symmetry" and "triangle", or a set such as `howfar.METRIC`.
     range: (lowest, highest); results are clamped to it.
     aliases: other names for it.
+
+    Yours takes the name from a built-in, which stays "howfar.NAME". SciPy's names always mean the built-in.
     """
     axioms = frozenset([satisfies] if isinstance(satisfies, str) else satisfies)
     for axiom in axioms:
@@ -174,10 +184,14 @@ def register_metric(
         others = (aliases,) if isinstance(aliases, str) else tuple(aliases)
         metric = Metric(name or formula.__name__, formula, others, axioms, **declared)
         names = [spelling.casefold() for spelling in (metric.name, *others)]
-        for taken in names:
-            if taken in _by_name and _by_name[taken].is_builtin:
-                raise InputError(f"{taken!r} is a built-in metric. Register yours under another name, with name=.")
-        _by_name.update(dict.fromkeys(names, metric))
+        if not metric.is_builtin:
+            for spelling in names:
+                if spelling.startswith((BUILTIN, OWN)):
+                    raise InputError(f"A name cannot start with {BUILTIN!r} or {OWN!r}. Give another, with name=.")
+                if spelling in STANDARD:
+                    check_agrees(spelling, formula)
+            names = [spelling for spelling in names if spelling not in STANDARD]
+        _by_name.update(dict.fromkeys([*names, metric.full_name.casefold()], metric))
         return formula
 
     return register if formula is None else register(formula)
@@ -202,10 +216,20 @@ def find(metric: object) -> tuple[Metric, dict[str, Any]]:
     if not isinstance(metric, str):
         raise InputTypeError(f"metric must be a name or a function of two rows, not {type(metric).__name__}.")
     name, _, settings = metric.partition(":")
-    found = _by_name.get(name.strip().casefold())
+    found = named(name.strip())
     if found is None:
-        raise InputError(f"There is no metric {name!r}. {suggest(name.strip(), _by_name)}")
+        raise no_such_metric(name.strip())
     return found, _parse_parameters(settings, metric)
+
+
+def no_such_metric(name: str, *others: str) -> InputError:
+    """`others` are further names that the caller knows."""
+    if name.startswith(OWN):
+        return InputError(
+            f"This needs the metric {name.removeprefix(OWN)!r}. Register it with @howfar.register_metric first."
+        )
+    known = [spelling for spelling in (*others, *_by_name) if not spelling.startswith((BUILTIN, OWN))]
+    return InputError(f"There is no metric {name!r}. {suggest(name, known)}")
 
 
 def _parse_parameters(text: str, whole: str) -> dict[str, Any]:
