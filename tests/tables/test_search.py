@@ -151,3 +151,14 @@ def test_a_sample_is_reproducible_and_only_on_request(people):
     first, again, other = (list(Space(people, sample=20, seed=seed).ids) for seed in (1, 1, 2))
     assert first == again == sorted(first) != other
     assert (len(first), len(Space(people)), len(Space(people, sample=999))) == (20, 60, 60)
+
+
+@pytest.mark.parametrize("metric", ["manhattan", "cosine", "hamming"])
+def test_rows_that_were_read_once_serve_every_question(people, metric):
+    space = Space(people, metric=metric)
+    rows = space.read(pl.from_pandas(people[:3]))
+    assert isinstance(space.pairwise(rows), pl.DataFrame)
+    assert isinstance(space.pairwise(space.read(people[:3].to_dict("list"))), pd.DataFrame)
+    assert space.neighbors(rows, k=1).ids.ravel().tolist() == ["p00", "p01", "p02"]
+    owners = [space.view.votes[vote][0] for vote in space.view.vector_owners]
+    assert all(name.startswith(owner) for name, owner in zip(space.feature_names, owners, strict=True))

@@ -89,7 +89,7 @@ def load_table(data: Any, options: TableOptions) -> Table:
         id_name,
         target,
         has_header=raw.has_header,
-        library=source.library,
+        library=source.library or "polars",
         notes=tuple(raw.notes),
         decimal=options.decimal,
     )
@@ -109,7 +109,7 @@ def load_new_rows(data: Any, training: Table, needed: list[str]) -> Table:
         like, cells = training.columns[name], raw.frame.get_column(found[name])
         columns[name] = replace(parser.read(cells, like.kind, like.spelling), name=name)
     id_name = found.get(training.id_name or "")
-    table = Table(columns, _ids(source, id_name), raw.name, library=source.library)
+    table = Table(columns, _ids(source, id_name), raw.name, library=source.library or training.library)
     return aggregate(table) if training.is_aggregated and id_name else table
 
 

@@ -13,7 +13,7 @@ from howfar.tables.features import Feature, Levels, Quantity
 from howfar.tables.formula import Block, SumOfParts
 from howfar.tables.preparation import Preparation
 from howfar.tables.table import Table
-from howfar.tables.vectors import vectors
+from howfar.tables.vectors import owners_of, vector_names, vectors
 from howfar.tables.view import Paired, View, share_out
 
 _PAIRS_FOR_PARTS = 20_000
@@ -98,6 +98,10 @@ class PartsView(View):
     def transform(self, table: Table) -> tuple[NDArray[Any], list[str]]:
         p = self._combination.p
         return vectors(self.preparation, table, 0 if p == math.inf else 1 / p)
+
+    @property
+    def vector_owners(self) -> NDArray[np.int64]:
+        return owners_of(vector_names(self.preparation))
 
     def suiting(self, table: Table) -> View:
         has_new_gaps = any(table.columns[name].gaps().any() for feature in self._unmarked for name in feature.columns)

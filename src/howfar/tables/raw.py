@@ -14,7 +14,7 @@ from howfar.tables.features import HALF, Encoded, Feature, Items, Levels
 from howfar.tables.places import check_degrees
 from howfar.tables.preparation import Preparation, candidates, refuse_gaps
 from howfar.tables.table import Table
-from howfar.tables.vectors import allocate, with_weights
+from howfar.tables.vectors import allocate, owners_of, with_weights
 from howfar.tables.view import View
 
 
@@ -36,7 +36,7 @@ class RawView(View):
         self.preparation, self.metric = preparation, metric
         self._names = [self._names_of(feature) for feature in preparation.features]
         self.votes = [feature.columns for feature in preparation.features]
-        self.owners = np.repeat(np.arange(len(self.votes)), [len(own) for own in self._names])
+        self.owners = owners_of(self._names)
         self.headings = [name for own in self._names for name in own]
         self.params = with_weights(metric, params, preparation, self.owners)
 

@@ -14,10 +14,10 @@ from howfar.storage.reading import FileOptions, read_file
 
 
 class Source(NamedTuple):
-    """`library` is the kind of frame that results come back in. `row_labels` is a pandas frame's index."""
+    """`library` is the kind of frame that was given, if it was one. `row_labels` is a pandas frame's index."""
 
     table: RawTable
-    library: str = "polars"
+    library: str | None = None
     row_labels: pl.Series | None = None
 
 
@@ -36,7 +36,7 @@ def open_table(data: Any, name: str, options: FileOptions, flat_is_row: bool = F
         return Source(RawTable(frame, name, has_header=has_header), "pandas", _from_index(data.index))
     if isinstance(data, pl.LazyFrame | pl.DataFrame | pl.Series):
         frame = data.collect() if isinstance(data, pl.LazyFrame) else pl.DataFrame(data)
-        return Source(RawTable(_frame(frame.get_columns(), frame.columns, name), name))
+        return Source(RawTable(_frame(frame.get_columns(), frame.columns, name), name), "polars")
     if type(data).__module__.startswith("pyarrow") and hasattr(data, "column_names"):
         return Source(RawTable(_frame(list(map(_from_arrow, data.columns)), data.column_names, name), name), "pyarrow")
     if hasattr(data, "__arrow_c_stream__"):

@@ -92,7 +92,8 @@ class Space(Searchable):
         self._searches: dict[View, Search] = {}
 
     @classmethod
-    def _of(cls, table: Table, choices: Choices) -> "Space":
+    def of_table(cls, table: Table, choices: Choices) -> "Space":
+        """Return a space on a table that is already read and judged, such as a changed copy of another's."""
         space = cls.__new__(cls)
         space.__setstate__((table, choices))
         return space
@@ -106,7 +107,7 @@ class Space(Searchable):
         table = self.table.with_target(changes.pop("target")) if "target" in changes else self.table
         params = changes if "metric" in own else {**self.choices.params, **changes}
         table = table if positions is None else table.take(np.arange(len(self))[np.asarray(positions)])
-        return self._of(table, replace(self.choices, **own, params=params))
+        return self.of_table(table, replace(self.choices, **own, params=params))
 
     @property
     def view(self) -> View:
@@ -164,9 +165,13 @@ class Space(Searchable):
         """Return the distances of pairs of training rows given by position, with NaN where there is none."""
         return self._search(self.view).paired(self._encoded(first), self._encoded(second))
 
+    def read(self, rows: Any) -> Table:
+        """Return new rows parsed like the training rows. Any method takes them as `rows`, without reading again."""
+        return rows if isinstance(rows, Table) else load_new_rows(rows, self.table, self._compared)
+
     def transform(self, rows: Any = None) -> NDArray[Any]:
         """Return new rows, or the training rows, as an array: scaled numbers, and categories one-hot at 0.5."""
-        return self.view.transform(self.table if rows is None else self._new_rows(rows))[0]
+        return self.view.transform(self.table if rows is None else self.read(rows))[0]
 
     @property
     def feature_names(self) -> list[str]:
@@ -186,7 +191,7 @@ class Space(Searchable):
 
         check_choice("library", library, ("pandas", "polars", "pyarrow", None))
         table, choices = load_space(path)
-        return cls._of(replace(table, library=library or table.library), choices)
+        return cls.of_table(replace(table, library=library or table.library), choices)
 
     @cached_property
     def _typical(self) -> Floats:
@@ -202,13 +207,10 @@ class Space(Searchable):
     def _encoded(self, positions: ArrayLike) -> NDArray[Any]:
         return self.view.encode(self.table.take(np.asarray(positions, np.int64)))
 
-    def _new_rows(self, rows: Any) -> Table:
-        return rows if isinstance(rows, Table) else load_new_rows(rows, self.table, self._compared)
-
     def _one_row(self, given: Any) -> Table:
         if not (isinstance(given, Mapping | list) or hasattr(given, "shape")) or isinstance(given, np.generic):
             return self.table.take(np.array([self.table.lookup.position(given)]))
-        if len(row := self._new_rows(given)) != 1:
+        if len(row := self.read(given)) != 1:
             raise InputError(f"`explain` compares two single rows, and {len(row):,} were given as one. Pick one.")
         return row
 
@@ -219,10 +221,9 @@ class Space(Searchable):
             return self._search(view), Queries(_rows(view, self.table.take(own)), self.table.library, own)
         if rows is None:
             return self._search(view), Queries(None, self.table.library)
-        table = self._new_rows(rows)
+        table = self.read(rows)
         view = view.suiting(table)
-        is_frame = hasattr(rows, "columns")
-        return self._search(view), Queries(_rows(view, table), table.library if is_frame else self.table.library)
+        return self._search(view), Queries(_rows(view, table), table.library)
 
 
 def _rows(view: View, table: Table) -> Rows:

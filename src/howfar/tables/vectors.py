@@ -3,12 +3,13 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from howfar.engine.memory import check_fits
 from howfar.errors import InputError
 from howfar.metrics.registry import Metric
 from howfar.tables.column import Floats
-from howfar.tables.features import HALF, Feature
+from howfar.tables.features import HALF
 from howfar.tables.preparation import Preparation
 from howfar.tables.table import Table
 from howfar.tables.view import View
@@ -19,9 +20,9 @@ class VectorView(View):
 
     def __init__(self, preparation: Preparation, metric: Metric, params: dict[str, Any]) -> None:
         self.preparation, self.metric = preparation, metric
-        names = [_names(feature, preparation) for feature in preparation.features]
+        names = vector_names(preparation)
         self.votes = [feature.columns for feature in preparation.features]
-        self.owners = np.repeat(np.arange(len(names)), [len(each) for each in names])
+        self.owners = owners_of(names)
         self.headings = [name for each in names for name in each]
         self.params = with_weights(metric, params, preparation, self.owners)
 
@@ -31,7 +32,7 @@ class VectorView(View):
 
 def vectors(preparation: Preparation, table: Table, weight_power: float) -> tuple[Floats, list[str]]:
     """Return rows whose Manhattan distance is the default one, but for places, sets and new levels, and their names."""
-    names = [_names(feature, preparation) for feature in preparation.features]
+    names = vector_names(preparation)
     rows = allocate(len(table), names, preparation)
     start = 0
     for feature, encoded, own in zip(preparation.features, preparation.encode(table), names, strict=True):
@@ -56,9 +57,18 @@ def allocate(count: int, names: list[list[str]], preparation: Preparation) -> Fl
     return np.empty((count, width), order="F")
 
 
-def _names(feature: Feature, preparation: Preparation) -> list[str]:
-    is_marked = feature.fills_gaps and feature.has_gaps and preparation.missing != "skip"
-    return feature.vector_names() + [f"{feature.name} is missing"] * is_marked
+def vector_names(preparation: Preparation) -> list[list[str]]:
+    """Return the names of each feature's columns. One whose gaps are filled has a last column that marks them."""
+    marks_gaps = preparation.missing != "skip"
+    return [
+        each.vector_names() + [f"{each.name} is missing"] * (marks_gaps and each.fills_gaps and each.has_gaps)
+        for each in preparation.features
+    ]
+
+
+def owners_of(names: list[list[str]]) -> NDArray[np.int64]:
+    """Return which feature each column belongs to."""
+    return np.repeat(np.arange(len(names)), [len(own) for own in names])
 
 
 def with_weights(metric: Metric, params: dict[str, Any], preparation: Preparation, owners: Any) -> dict[str, Any]:

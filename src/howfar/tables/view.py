@@ -38,6 +38,11 @@ class View(ABC):
         """Return rows as plain numbers for other tools, and the name of each column."""
         return self.encode(table), self.headings
 
+    @property
+    def vector_owners(self) -> NDArray[np.int64]:
+        """Which vote each column of `transform` belongs to."""
+        return self.owners
+
     def suiting(self, table: Table) -> "View":
         """Return the view that can encode these new rows. It gives other rows the same distances as this one."""
         return self
