@@ -12,7 +12,7 @@ from howfar.errors import InputError, InputTypeError
 from howfar.metrics.continuous import Deviations
 from howfar.metrics.covariances import Whitening
 from howfar.metrics.moments import Centre
-from howfar.metrics.registry import find, registered
+from howfar.metrics.registry import find, named
 from howfar.storage import saved
 from howfar.storage.atomic import PathLike
 
@@ -23,7 +23,8 @@ _RECORDS: dict[str, Any] = {"centre": Centre, "deviations": Deviations, "whiteni
 
 def save(path: PathLike, recipe: Recipe, rows: Rows) -> None:
     metric = recipe.metric
-    if not any(entry.name == metric.name and entry.formula is metric.formula for entry in registered()):
+    entry = named(metric.full_name)
+    if entry is None or entry.formula is not metric.formula:
         raise InputError(
             f"A saved file holds no code, so it can name only a registered metric, and {metric.name} is not one. "
             "Put @howfar.register_metric on the function, here and in the program that loads the file."
@@ -46,7 +47,7 @@ def save(path: PathLike, recipe: Recipe, rows: Rows) -> None:
 
     params = {name: stored(value, name) for name, value in recipe.params.items()}
     options = {"skips_gaps": recipe.skips_gaps, "undefined": recipe.undefined}
-    saved.save(path, _KIND, {"metric": metric.name, "params": params, **options}, arrays)
+    saved.save(path, _KIND, {"metric": metric.full_name, "params": params, **options}, arrays)
 
 
 def load(path: PathLike) -> tuple[Recipe, Rows]:
@@ -57,8 +58,6 @@ def load(path: PathLike) -> tuple[Recipe, Rows]:
         rows = rows_from_arrays({key: array for key, array in arrays.items() if not key.startswith(_PARAMETER)})
     except (LookupError, TypeError, ValueError) as error:
         raise saved.damaged(path, _KIND) from error
-    if not any(entry.name == name for entry in registered()):
-        raise InputError(f"{path} needs the metric {name!r}. Register it with @howfar.register_metric before loading.")
     recipe = Recipe(find(name)[0].given(params), params, *options)
     recipe.needs_fit = False
     return recipe, rows

@@ -34,18 +34,18 @@ def matrix(source: TileSource, out: Floats | None = None, copies: int = 1) -> Fl
         return out
     source.prepare()
     if blocks.seconds(source) < schedule.WORTH_A_THREAD and m <= source.most_columns:
-        _fill(source, range(n), range(m), out)
+        fill_checked(source, range(n), range(m), out)
         return out
 
     def work(block: blocks.Block) -> Iterator[float]:
         rows = block.rows
         for columns in blocks.steps(source, block):
-            _fill(source, rows, columns, out[rows.start : rows.stop, columns.start : columns.stop])
+            fill_checked(source, rows, columns, out[rows.start : rows.stop, columns.start : columns.stop])
             yield len(rows) * len(columns)
 
     def work_mirrored(block: blocks.Block) -> Iterator[float]:
         rows, columns = (slice(span.start, span.stop) for span in block)
-        _fill(source, *block, out[rows, columns])
+        fill_checked(source, *block, out[rows, columns])
         if rows != columns:
             _mirror(out[rows, columns], out[columns, rows])
         yield len(block.rows) * len(block.columns)
@@ -60,7 +60,8 @@ def matrix(source: TileSource, out: Floats | None = None, copies: int = 1) -> Fl
     return out
 
 
-def _fill(source: TileSource, rows: range, columns: range, out: Floats) -> None:
+def fill_checked(source: TileSource, rows: range, columns: range, out: Floats) -> None:
+    """Fill a block, and report any undefined distance in it."""
     if source.fill(rows, columns, out) and source.recipe.undefined == "error":
         row, column = np.argwhere(np.isnan(out))[0]
         source.found_undefined(rows[row], columns[column])

@@ -18,7 +18,7 @@ from howfar.codegen.sums import LANES
 from howfar.codegen.target import target
 from howfar.engine import blocks, schedule
 from howfar.engine.collectors import Integers
-from howfar.engine.matrix import _fill as fill_checked
+from howfar.engine.matrix import fill_checked
 from howfar.engine.source import TileSource
 
 Doubles = NDArray[np.float64]

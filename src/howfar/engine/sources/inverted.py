@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from howfar.engine.rows import DOUBLE
 from howfar.engine.source import Floats
 from howfar.formula import graph
 from howfar.formula.sparse_program import SparseProgram
+from howfar.once import once
 
 _ENTRY_SECONDS = 1e-8
 # With more columns than this many for each entry, as hashed features have, only the used ones get a list.
@@ -77,11 +77,11 @@ class Prepared:
         else:
             schedule.run(schedule.split_rows(self.count, row_seconds, self.count), work)
 
-    @cached_property
+    @once
     def inverted(self) -> "Inverted":
         return Inverted(self)
 
-    @cached_property
+    @once
     def profiles(self) -> tuple[Floats, Integers]:
         """Return the different sets of row values that decide a row's distance to one it shares nothing with.
 
