@@ -10,12 +10,12 @@ from howfar.engine.source import TileSource
 
 def between(source: TileSource, queries: Integers | None = None, references: Integers | None = None) -> TileSource:
     """Return the source for the queries and the references at these positions. None means all of them."""
-    return _like(source, _take(source.queries, queries), _take(source.references, references))
+    return _like(source, take(source.queries, queries), take(source.references, references))
 
 
 def among(source: TileSource, positions: Integers) -> TileSource:
     """Return the source for some of the references among themselves."""
-    rows = _take(source.references, positions)
+    rows = take(source.references, positions)
     return _like(source, rows, rows)
 
 
@@ -25,7 +25,8 @@ def _like(source: TileSource, queries: Rows, references: Rows) -> TileSource:
     return part
 
 
-def _take(rows: Rows, positions: Integers | None) -> Rows:
+def take(rows: Rows, positions: Integers | None) -> Rows:
+    """Return the rows at these positions."""
     if positions is None:
         return rows
     positions = np.asarray(positions, np.int64)

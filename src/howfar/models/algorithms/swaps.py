@@ -12,8 +12,7 @@ from howfar.codegen.builder import float_type
 from howfar.codegen.target import target
 from howfar.engine import blocks, schedule
 from howfar.engine.collectors import Integers
-from howfar.engine.matrix import fill_checked
-from howfar.engine.matrix import matrix
+from howfar.engine.matrix import fill_checked, matrix
 from howfar.engine.rows import SINGLE
 from howfar.engine.source import Floats, TileSource
 from howfar.engine.sums import Doubles

@@ -1,0 +1,67 @@
+"""What the estimators share: their metric, and the rows that they were fitted on."""
+
+import copy
+from contextlib import suppress
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from howfar.api.index import Index
+from howfar.engine.choose import open_source
+from howfar.engine.collectors import Integers
+from howfar.engine.rows import Rows
+from howfar.engine.source import TileSource
+from howfar.errors import HowfarError
+from howfar.inputs.sides import read_call
+from howfar.metrics.registry import Metric
+from howfar.models.algorithms.subsets import take
+from howfar.sklearn.measure import Measure
+
+PRECOMPUTED = "precomputed"
+# Names are checked by the catalogue, which suggests the right one.
+ANY_METRIC = {"metric": [str, callable, Metric]}
+
+
+class AnyMetric(BaseEstimator):  # type: ignore[misc]
+    """Gives an estimator that has `metric` and `metric_params` the tags that follow from them."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == PRECOMPUTED
+        with suppress(HowfarError, TypeError, ValueError):  # a wrong parameter is for `fit` to report
+            tags.input_tags.allow_nan = Measure(self.metric, self.metric_params).skips_gaps
+        return tags
+
+
+def one_source(measure: Measure, sides: list[Any], keeps_single: bool = False) -> TileSource:
+    """Return the source for one or two sides of checked rows, which are compared only once."""
+    X, *others = (measure.converted(side, keeps_single) for side in sides)
+    return open_source(*read_call(X, others[0] if others else None, measure.metric_for(sides[-1]), measure.params))
+
+
+class References(Index):
+    """An index of checked rows, which converts them and its queries as the measure says."""
+
+    def __init__(self, X: Any, measure: Measure) -> None:
+        self.measure = measure
+        super().__init__(measure.converted(X), measure.metric_for(X), **measure.params)
+
+    @property
+    def values(self) -> Any:
+        return self._rows.values
+
+    def source_for(self, X: Any) -> TileSource:
+        """Return the source for checked queries. If they equal the references, each pair is computed only once."""
+        if X is not None:
+            X = self.measure.converted(X)
+            is_comparable = type(self._rows) is Rows and isinstance(X, np.ndarray) and X.dtype == self.values.dtype
+            X = None if is_comparable and np.array_equal(X, self.values) else X
+        return self.source(X)
+
+    def only(self, positions: Integers) -> Self:
+        """Return some of the rows, under the metric as it was fitted on all."""
+        part = copy.copy(self)
+        part._rows, part._kept = take(self._rows, positions), {}
+        return part
