@@ -7,7 +7,18 @@ import re
 from pathlib import Path
 
 # Each module has `groups()`, which yields harness.Group.
-SUITES = ("matrices", "search", "small", "processes", "families", "kinds", "tables", "diagnosis", "models", "estimators")
+SUITES = (
+    "matrices",
+    "search",
+    "small",
+    "processes",
+    "families",
+    "kinds",
+    "tables",
+    "diagnosis",
+    "models",
+    "estimators",
+)
 
 
 def choose_best_blas_kernel() -> None:

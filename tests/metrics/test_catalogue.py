@@ -19,6 +19,8 @@ def trial_rows(metric, rng):
     """Return distinct rows on a coarse grid, where ties, multiples and rows in line are common."""
     if metric.takes == "text":
         return sorted({"".join(rng.choice(list("abc"), rng.integers(0, 6))) for _ in range(90)}), {}
+    if metric.name.startswith("gaussian_"):
+        return rng.normal(size=(40, 4, 2)) * rng.uniform(0.5, 2, (40, 1, 2)), {}
     if metric.takes == "series":
         return [list(row) for row in {tuple(rng.integers(0, 3, rng.integers(1, 5)).tolist()) for _ in range(70)}], {}
     rows, params = rows_for(metric.name, rng, 90, width=4)

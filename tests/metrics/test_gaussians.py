@@ -2,6 +2,7 @@ import mpmath as mp
 import numpy as np
 import pandas as pd
 import pytest
+from oracles import assert_matches_match, assert_neighbors_match
 
 import howfar
 from howfar import between_gaussians, between_samples
@@ -69,3 +70,41 @@ def test_frames_are_aligned_and_singular_samples_are_named(rng):
         between_samples(A.assign(u=np.nan), B)
     with pytest.raises(howfar.InputError, match="covariance_b is singular"):
         between_gaussians(0, 1, 0, 0)
+
+
+@pytest.mark.parametrize("measure", MEASURES)
+@pytest.mark.parametrize("width", [1, 3])
+def test_samples_are_rows_of_every_call(measure, width, rng):
+    samples = [rng.normal(size=(rng.integers(8, 20), width)) * rng.uniform(0.5, 2, width) for _ in range(11)]
+    samples.append(samples[2] + 1)
+    metric = f"gaussian_{measure}"
+    matrix = howfar.pairwise(samples, metric=metric)
+    np.testing.assert_array_equal(matrix, [[between_samples(a, b, measure) for b in samples] for a in samples])
+    np.testing.assert_array_equal(howfar.paired(samples, samples[::-1], metric), matrix[:, ::-1].diagonal())
+    assert howfar.distance(samples[0], np.asfortranarray(samples[1]), metric) == matrix[0, 1]
+    index = howfar.Index(samples, metric)
+    assert_neighbors_match(index.neighbors(k=3), matrix, leave_out_own=True)
+    assert_matches_match(index.within(samples, radius=matrix[0, 1]), matrix, matrix[0, 1])
+    expected = np.exp(-matrix) if measure == "bhattacharyya" else 1 / (1 + matrix)
+    np.testing.assert_allclose(howfar.similarity(samples, metric=metric), expected)
+
+
+def test_a_sample_without_a_gaussian_is_undefined():
+    rows = [[-1, 0, 1], [2, 2, 2], [5], [-1, 1, 3]]
+    with pytest.raises(howfar.UndefinedError, match="points in row 1 of X is singular"):
+        howfar.pairwise(rows, metric="gaussian_kl")
+    with pytest.raises(howfar.UndefinedError, match="2 or more of the points in row 2 of X"):
+        howfar.pairwise(rows, metric="gaussian_wasserstein")
+    found = howfar.pairwise(rows[:1], rows, "gaussian_kl", undefined="nan")
+    np.testing.assert_allclose(found, [[0, np.nan, np.nan, np.log(2) + 2 / 8 - 0.5]])
+    assert howfar.distance(rows[1], rows[2], "gaussian_hellinger", undefined="unrelated") == 1
+    with pytest.raises(howfar.InputError, match="covariance='shrunken' is not known"):
+        howfar.pairwise(rows, metric="gaussian_kl:covariance=shrunken", undefined="nan")
+
+
+def test_padded_float32_samples():
+    rows = np.array([[-1, 0, np.nan, 1], [np.nan, -2, 3, 8]], np.float32)
+    found = howfar.pairwise(rows, metric="gaussian_wasserstein", missing="skip")
+    assert (found.dtype, found[0, 1]) == (np.float32, 5)
+    with pytest.raises(howfar.InputError, match="row 0 of X, step 2"):
+        howfar.pairwise(rows, metric="gaussian_wasserstein")

@@ -8,10 +8,9 @@ from howfar.engine.rows import Rows
 from howfar.errors import InputError, check_choice
 from howfar.inputs.sides import align, read_numbers
 from howfar.metrics import covariances
-from howfar.metrics.gaussians import MEASURES, Gaussian
-from howfar.metrics.moments import Centre
+from howfar.metrics.gaussians import MEASURES, Comparison, Gaussians
 from howfar.metrics.parameters import per_column
-from howfar.metrics.shape_aware import estimate
+from howfar.metrics.samples import comparison
 
 
 def between_gaussians(mean_a: Any, covariance_a: Any, mean_b: Any, covariance_b: Any, metric: str = "kl") -> float:
@@ -20,43 +19,38 @@ def between_gaussians(mean_a: Any, covariance_a: Any, mean_b: Any, covariance_b:
     `metric` is "kl", "jeffreys", "bhattacharyya", "hellinger" or "wasserstein" (of order 2), which alone allows a
     singular covariance.
     """
-    metric, width = _measure_name(metric), int(np.size(mean_a))
+    chosen, width = _chosen(metric), int(np.size(mean_a))
     if not width:
         raise InputError("mean_a is empty. Give a number for each column.")
 
-    def gaussian(side: str, mean: Any, covariance: Any) -> Gaussian:
+    def gaussian(side: str, mean: Any, covariance: Any) -> Gaussians:
         name = f"covariance_{side}"
         root = covariances.square_root(name, covariance, width, must_be_symmetric=True)
-        whitening = None if metric == "wasserstein" else root.inverse(name)
-        return Gaussian(Centre(per_column(f"mean_{side}", mean, width), 0.0), root.factor, whitening, root.matrix)
+        whitening = root.inverse(name) if chosen.needs_inverse else None
+        centre = per_column(f"mean_{side}", mean, width)
+        return Gaussians.of_one(centre, np.zeros(width), root.factor, whitening, root.matrix)
 
-    return MEASURES[metric](gaussian("a", mean_a, covariance_a), gaussian("b", mean_b, covariance_b))
+    return float(chosen.between(gaussian("a", mean_a, covariance_a), gaussian("b", mean_b, covariance_b))[0])
 
 
 def between_samples(A: Any, B: Any, metric: str = "kl", covariance: str = "sample") -> float:
     """Return `between_gaussians` for the Gaussians that fit two sets of rows. A flat list is a sample of one column.
 
-    `covariance` is "sample" (ddof 1), "shrunk" or "robust", as for mahalanobis.
+    `covariance` is "sample" (ddof 1), "shrunk" or "robust", as for mahalanobis. For many samples, give `pairwise` or
+    `neighbors` a list of them, with a metric such as "gaussian_kl".
     """
-    metric = _measure_name(metric)
+    chosen = _chosen(metric, covariance)
     first, second = _read_sample(A, "A"), _read_sample(B, "B")
-
-    def gaussian(rows: Rows) -> Gaussian:
-        if metric == "wasserstein" and covariance == "sample":
-            spread = covariances.Spread(rows.values)
-            return Gaussian(spread.centre, spread.factor, None)
-        names = range(rows.values.shape[1]) if rows.columns is None else rows.columns
-        whitening, centre = estimate(rows.values, names, covariance, f"the rows of {rows.name}")
-        assert centre is not None
-        return Gaussian(centre, np.asarray(np.linalg.inv(whitening.T), np.float64), whitening)
-
-    return MEASURES[metric](gaussian(align(first, second)), gaussian(second))
+    a, b = (
+        chosen.fit(rows.values, rows.columns, f"the rows of {rows.name}") for rows in (align(first, second), second)
+    )
+    return float(chosen.between(a, b)[0])
 
 
-def _measure_name(metric: str) -> str:
-    name = metric.casefold() if isinstance(metric, str) else metric
+def _chosen(metric: str, covariance: str = "sample") -> Comparison:
+    name = metric.casefold().removeprefix("gaussian_") if isinstance(metric, str) else metric
     check_choice("metric", name, MEASURES)
-    return name
+    return comparison(MEASURES[name], covariance)
 
 
 def _read_sample(data: Any, name: str) -> Rows:

@@ -11,6 +11,7 @@ from howfar.engine.rows import DOUBLE, Rows, result_dtype
 from howfar.engine.source import Kept, TileSource
 from howfar.errors import HowfarError, InputTypeError, warn
 from howfar.formula.graph import Untraceable
+from howfar.metrics.gaussians import Comparison
 
 # The values of Metric.takes whose formulas are traced.
 TRACED = frozenset({"numbers", "flags", "labels"})
@@ -67,6 +68,10 @@ def _untraced_source(recipe: Recipe, queries: Rows, references: Rows, kept: Kept
             kept[PairByPair] = "has warned"
         return PairByPair(recipe, queries, references)
     if isinstance(queries, SeriesRows) and isinstance(references, SeriesRows):
+        if isinstance(metric.formula(None, None, **recipe.params), Comparison):
+            from howfar.engine.sources.samples import SampleSource
+
+            return SampleSource(recipe, queries, references, kept)
         from howfar.engine.sources.series import SeriesSource
 
         return SeriesSource(recipe, queries, references, kept)

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from howfar.errors import InputError
-from howfar.metrics.moments import Centre, column_blocks, column_moments, name_columns, refuse_too_narrow
+from howfar.errors import InputError, check_choice
+from howfar.metrics.moments import Centre, column_blocks, column_moments, name_columns, refuse_sparse, refuse_too_narrow
 
 Matrix = NDArray[np.float64]
+ESTIMATES = ("sample", "shrunk", "robust")
 
 # With standardised columns, a direction that is this much narrower than the widest holds only rounding noise.
 _FLAT, _FLAT_IN_SINGLE = 1e-7, 2e-6
@@ -77,6 +78,14 @@ class Spread:
 
     def shrunk_if_singular(self) -> Whitening:
         return self.shrunk() if self.is_flat.any() else self.whitening()
+
+
+def estimate(rows: NDArray[Any], names: Sequence[Any], covariance: str, whose: str = "the reference rows") -> Whitening:
+    refuse_sparse(rows)
+    check_choice("covariance", covariance, ESTIMATES)
+    if covariance == "robust":
+        return robust(rows)
+    return Spread(rows).shrunk() if covariance == "shrunk" else sample(rows, names, whose)
 
 
 def sample(rows: NDArray[Any], names: Sequence[Any], whose: str) -> Whitening:

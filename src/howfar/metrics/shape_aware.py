@@ -6,24 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from howfar.errors import InputError, check_choice
+from howfar.errors import InputError
 from howfar.formula.accuracy import keyed, length, repaired, room_to_subtract
-from howfar.metrics.covariances import Spread, Whitening, robust, sample, square_root
-from howfar.metrics.moments import refuse_sparse
+from howfar.metrics.covariances import Whitening, estimate, square_root
 from howfar.metrics.registry import METRIC, NONNEGATIVE, PSEUDOMETRIC, register_metric
 
-ESTIMATES = ("sample", "shrunk", "robust")
 # Whitened rows are off by a few ulps of their size. A gap under this share of that size would show it.
 _NEAR = 2.0**-9
 _NO_UNDERFLOW = 1e-290
-
-
-def estimate(rows: NDArray[Any], names: Sequence[Any], covariance: str, whose: str = "the reference rows") -> Whitening:
-    refuse_sparse(rows)
-    check_choice("covariance", covariance, ESTIMATES)
-    if covariance == "robust":
-        return robust(rows)
-    return Spread(rows).shrunk() if covariance == "shrunk" else sample(rows, names, whose)
 
 
 def _fit(reference: NDArray[Any], names: Sequence[Any], covariance: str | None = None, **_: Any) -> dict[str, Any]:
