@@ -25,6 +25,15 @@ def condensed(source: TileSource, out: Floats | None = None) -> Floats:
     source.prepare()
     condense = condense_kernel(target())
 
+    if blocks.seconds(source) < schedule.WORTH_A_THREAD and count <= min(_MOST_COLUMNS, source.most_columns):
+        # Planning would take as long as the work.
+        buffer = np.empty((_MOST_ROWS, count))
+        for start in range(0, count, _MOST_ROWS):
+            block = buffer[: count - start, start:]
+            source.fill(range(start, start + len(block)), range(start, count), block)
+            condense(block, start, start, count, out)
+        return out
+
     def work(rows: range) -> Iterator[float]:
         affordable = schedule.STEP_SECONDS / (len(rows) * source.pair_seconds)
         spans = schedule.cut(range(rows.start, count), min(affordable, _MOST_COLUMNS, source.most_columns))

@@ -45,12 +45,13 @@ def column_moments(rows: NDArray[Any]) -> tuple[Centre, NDArray[np.float64]]:
     """
     refuse_sparse(rows)
     low, high = np.full((2, rows.shape[1]), np.nan)
-    counts = np.zeros(rows.shape[1])
+    counts, has_gaps = np.full(rows.shape[1], len(rows)), False
     for block in column_blocks(rows):
         low, high = np.fmin(low, np.fmin.reduce(block, axis=1)), np.fmax(high, np.fmax.reduce(block, axis=1))
-        counts += block.shape[1] - np.isnan(block).sum(axis=1) if np.isnan(block).any() else block.shape[1]
-    low, high = np.nan_to_num([low, high])
-    has_gaps, counts = (counts < len(rows)).any(), np.maximum(counts, 1)
+        if (gaps := np.isnan(block)).any():
+            counts, has_gaps = counts - gaps.sum(axis=1), True
+    low[counts == 0] = high[counts == 0] = 0
+    counts = np.maximum(counts, 1)
     # Powers of two, which scale exactly and keep the squares within the floats.
     scale = np.ldexp(1.0, -np.frexp(np.maximum(high, -low))[1].clip(-1000, 1000))
 
@@ -61,7 +62,8 @@ def column_moments(rows: NDArray[Any]) -> tuple[Centre, NDArray[np.float64]]:
             block -= origin[:, None]
             if has_gaps:
                 block[np.isnan(block)] = 0
-            sums += block.sum(axis=1), np.square(block, out=block).sum(axis=1)
+            sums[0] += block.sum(axis=1)
+            sums[1] += np.square(block, out=block).sum(axis=1)
         return sums / counts
 
     rough = np.minimum(low * scale + around(low * scale)[0], high * scale)

@@ -56,4 +56,4 @@ def special_rows(name: str | None, rows: NDArray[Any], params: Mapping[str, Any]
     if name in _UNDEFINED_FOR_ZEROS:
         w = np.asarray(params.get("w"))
         special |= ~(rows[:, w != 0] if w.shape == rows.shape[1:] else rows).any(axis=1)
-    return np.flatnonzero(special)
+    return special.nonzero()[0]

@@ -1,6 +1,7 @@
 """`cdist` and `pdist`."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -97,9 +98,16 @@ def _builtin_name(metric: Any) -> str | None:
 def _builtin(name: str, params: Mapping[str, Any], sides: list[NDArray[Any]]) -> Recipe | None:
     if not conventions.takes(name, params):
         return None
-    recipe = make_recipe(name, {**params, "undefined": "nan"})
+    recipe = _recipe(name, **params) if params else _plain_recipe(name)
     # SciPy takes variances from both sets of rows together.
     return recipe.fitted(Rows(np.vstack(sides), "X")) if recipe.needs_fit else recipe
+
+
+def _recipe(name: str, **params: Any) -> Recipe:
+    return make_recipe(name, {**params, "undefined": "nan"})
+
+
+_plain_recipe = cache(_recipe)
 
 
 def _compiled_function(metric: Any, params: Mapping[str, Any], given: list[NDArray[Any]]) -> Recipe | None:
