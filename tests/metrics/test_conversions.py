@@ -45,3 +45,10 @@ def test_refusals():
         howfar.to_distance(1, "exponent")
     with pytest.raises(howfar.InputTypeError, match="'distance' column"):
         howfar.to_similarity(howfar.neighbors([[0], [1]], k=1).to_frame())
+
+
+def test_other_containers():
+    assert howfar.to_similarity(np.ma.array([1, -1], mask=[False, True])).tolist() == [0.5, None]
+    assert howfar.to_similarity(pd.Index([1, 3])).tolist() == [0.5, 0.25]
+    with pytest.raises(howfar.InputTypeError, match=r"\.distances"):
+        howfar.to_similarity(howfar.neighbors([[0], [1]], k=1))

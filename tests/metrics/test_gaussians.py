@@ -108,3 +108,11 @@ def test_padded_float32_samples():
     assert (found.dtype, found[0, 1]) == (np.float32, 5)
     with pytest.raises(howfar.InputError, match="row 0 of X, step 2"):
         howfar.pairwise(rows, metric="gaussian_wasserstein")
+
+
+def test_units_do_not_matter_within_the_stated_limits(rng):
+    A, B = rng.normal(size=(2, 30, 3)) @ rng.normal(size=(2, 3, 3))
+    units = np.array([2.0**-400, 1, 2.0**400])
+    assert between_samples(A * units, B * units) == pytest.approx(between_samples(A, B), rel=1e-12)
+    with pytest.raises(howfar.InputError, match=r"outside 1e-150 to 1e\+150"):
+        between_samples(A * 1e200, B * 1e-200)

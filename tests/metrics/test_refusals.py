@@ -97,3 +97,20 @@ def test_bad_parameters(metric, message):
     for call in (howfar.distance, howfar.pairwise):
         with pytest.raises(howfar.InputError, match=message):
             call(np.ones((1, 3)), np.ones((1, 3)), metric)
+
+
+@pytest.mark.parametrize(
+    ("metric", "params"),
+    [
+        ("cosine", {"center": True}),
+        ("periodic", {"period": True}),
+        ("minkowski", {"p": 10**400}),
+        ("minkowski:p=3,p=4", {}),
+        ("euclidean", {"w": np.array([1j, 1])}),
+        ("euclidean", {"w": [10**400, 1]}),
+        ("mahalanobis", {"VI": np.eye(2) * 1j}),
+    ],
+)
+def test_a_parameter_is_never_bent_into_a_number(metric, params):
+    with pytest.raises(howfar.InputError):
+        howfar.distance([1, 2], [3, 5], metric, **params)

@@ -110,3 +110,10 @@ def test_a_kernel_in_a_support_vector_machine(rng):
     np.testing.assert_allclose(
         ours.decision_function(new), SVC(gamma=0.5).fit(X, labels).decision_function(new), atol=1e-2
     )
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+def test_out_is_filled(metric, rng):
+    X, out = rng.normal(size=(5, 3)), np.empty((5, 5))
+    assert howfar.similarity(X, metric=metric, out=out) is out
+    np.testing.assert_array_equal(out, howfar.similarity(X, metric=metric))

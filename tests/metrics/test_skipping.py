@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from metrics.exact import DEFINITIONS, assert_accurate, exact, rows_for
 from oracles import assert_neighbors_match
+from scipy.sparse import csr_array
 
 import howfar
 from howfar.metrics.registry import find
@@ -55,3 +56,10 @@ def test_variances_come_from_the_values_that_are_present(rng):
     Y[::3, 1] = np.nan
     expected = howfar.pairwise(Y, metric="seuclidean", missing="skip", V=np.nanvar(Y, axis=0, ddof=1))
     assert_accurate(howfar.pairwise(Y, metric="seuclidean", missing="skip"), expected)
+
+
+def test_variances_of_sparse_rows_leave_out_stored_gaps(rng):
+    X = rng.random((20, 6)) * (rng.random((20, 6)) < 0.6)
+    X[[1, 5, 6], [0, 0, 3]] = np.nan
+    expected = howfar.pairwise(X, metric="seuclidean", V=np.nanvar(X, axis=0, ddof=1), missing="skip")
+    np.testing.assert_allclose(howfar.pairwise(csr_array(X), metric="seuclidean", missing="skip"), expected, 1e-12)

@@ -15,7 +15,7 @@ from howfar.results import Labels, Matches, Neighbors, labelled_matrix
 
 def pairwise(source: TileSource, out: NDArray[Any] | None) -> Any:
     if out is not None:
-        _check_out(out, source)
+        check_out(out, source)
         return matrix.matrix(source, out)
     if source.queries.library is None and source.references.library is None:
         return matrix.matrix(source)
@@ -23,7 +23,7 @@ def pairwise(source: TileSource, out: NDArray[Any] | None) -> Any:
     return labelled_matrix(matrix.matrix(source, copies=1 if labels.library == "pandas" else 2), labels)
 
 
-def _check_out(out: Any, source: TileSource) -> None:
+def check_out(out: Any, source: TileSource) -> None:
     if not isinstance(out, np.ndarray) or out.dtype.kind != "f" or out.itemsize < source.dtype.itemsize:
         raise InputTypeError(f"out must be a NumPy array of {source.dtype}, not {getattr(out, 'dtype', type(out))}.")
     if out.shape != source.shape or not out.flags.writeable:

@@ -34,7 +34,7 @@ def distance(x: Any, y: Any, metric: MetricLike = "euclidean", **params: Any) ->
         if value == value:
             return value
     query, reference = read_pair(x, y, recipe, options)
-    if type(query) is type(reference) is Rows:
+    if type(query) is type(reference) is Rows and reference.columns is None:
         dtype = result_dtype(query.values, reference.values)
         value = _one_pair(recipe, *(np.ascontiguousarray(rows.values[0], dtype) for rows in (query, reference)))
         if value == value:
@@ -77,7 +77,7 @@ def pairwise(
 
     Frames give a labelled frame. `out` is an array to fill, which may be memory-mapped; it is then what is returned.
     """
-    if isinstance(Y, str):
+    if isinstance(Y, str) and metric == "euclidean":
         raise InputTypeError(f"The second argument is Y, the rows to compare with. Did you mean metric={Y!r}?")
     return answers.pairwise(_source(X, Y, metric, params), out)
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from howfar.errors import InputError, InputTypeError, check_choice
 from howfar.metrics.parameters import finite_positive
 from howfar.metrics.registry import Metric
+from howfar.results import Matches, Neighbors
 
 Floats = NDArray[np.floating]
 
@@ -89,12 +90,19 @@ def _applied(convert: Callable[[Floats], Any], data: Any) -> Any:
     """Convert the numbers in some data, and return the same kind of thing with the same labels."""
 
     def on_array(values: Any) -> Any:
-        array = np.asarray(values)
+        try:
+            array = np.asarray(values)
+        except ValueError:
+            raise InputError("These rows have different lengths. Convert one at a time, or all as one list.") from None
         if array.dtype.kind not in "biuf":
             raise InputTypeError(f"Only real numbers can be converted, not {array.dtype} values. Select the numbers.")
         with np.errstate(divide="ignore", over="ignore", under="ignore"):
             return convert(array if array.dtype == np.float32 else array.astype(np.float64, copy=False))
 
+    if isinstance(data, Neighbors | Matches):
+        raise InputTypeError("This is a search's whole result. Pass its .distances, or its .to_sparse().")
+    if isinstance(data, np.ma.MaskedArray):
+        return np.ma.array(on_array(data.filled(0)), mask=data.mask, copy=True)
     library = type(data).__module__.partition(".")[0]
     if library == "scipy":
         matrix = data.tocsr(copy=True)
@@ -110,7 +118,9 @@ def _applied(convert: Callable[[Floats], Any], data: Any) -> Any:
 def _on_frame(on_array: Callable[[Any], Any], data: Any, library: str) -> Any:
     import narwhals.stable.v2 as nw
 
-    frame = nw.from_native(data, eager_only=True, allow_series=True)
+    frame = nw.from_native(data, eager_only=True, allow_series=True, pass_through=True)
+    if not isinstance(frame, nw.DataFrame | nw.Series):  # a pandas index, or an Arrow array
+        return on_array(data)
     if isinstance(frame, nw.DataFrame) and {"rank", "neighbor"} <= set(frame.columns):
         raise InputTypeError("This is a table of neighbours, which holds ranks too. Pass its 'distance' column.")
     if library == "pandas":

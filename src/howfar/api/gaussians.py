@@ -8,8 +8,9 @@ from howfar.engine.rows import Rows
 from howfar.errors import InputError, check_choice
 from howfar.inputs.sides import align, read_numbers
 from howfar.metrics import covariances
+from howfar.metrics.by_name import in_column_order, labels_of
 from howfar.metrics.gaussians import MEASURES, Comparison, Gaussians
-from howfar.metrics.parameters import per_column
+from howfar.metrics.parameters import per_column, real_array
 from howfar.metrics.samples import comparison
 
 
@@ -19,12 +20,15 @@ def between_gaussians(mean_a: Any, covariance_a: Any, mean_b: Any, covariance_b:
     `metric` is "kl", "jeffreys", "bhattacharyya", "hellinger" or "wasserstein" (of order 2), which alone allows a
     singular covariance.
     """
-    chosen, width = _chosen(metric), int(np.size(mean_a))
+    chosen, width = _chosen(metric), real_array("mean_a", mean_a, "a list of numbers").size
     if not width:
         raise InputError("mean_a is empty. Give a number for each column.")
 
+    names = labels_of(mean_a) or labels_of(covariance_a) or ()
+
     def gaussian(side: str, mean: Any, covariance: Any) -> Gaussians:
         name = f"covariance_{side}"
+        mean, covariance = in_column_order(f"mean_{side}", mean, names), in_column_order(name, covariance, names)
         root = covariances.square_root(name, covariance, width, must_be_symmetric=True)
         whitening = root.inverse(name) if chosen.needs_inverse else None
         centre = per_column(f"mean_{side}", mean, width)

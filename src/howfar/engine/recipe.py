@@ -8,6 +8,7 @@ import numpy as np
 
 from howfar.engine.rows import Rows
 from howfar.errors import InputError, InputTypeError, check_choice, suggest
+from howfar.metrics.by_name import in_column_order
 from howfar.metrics.registry import Domain, Metric, find, named
 
 _CELLS_AT_ONCE = 1 << 18
@@ -20,7 +21,6 @@ _OTHER_LIBRARIES = {
     "n_jobs": _THREADS,
     "workers": _THREADS,
     "threads": _THREADS,
-    "weights": "Column weights are called w here.",
     "metric_params": "Pass the metric's parameters as keywords, such as p=3.",
     "algorithm": "The search is chosen for you, and is always exact.",
     "leaf_size": "The search is chosen for you, and is always exact.",
@@ -39,12 +39,16 @@ class Recipe:
         self.key = (metric, _frozen(tuple(params.items())), skips_gaps, undefined) if metric.is_builtin else None
 
     def fitted(self, reference: Rows) -> "Recipe":
-        """Return the recipe with every statistic that it asks for computed, from the reference rows alone."""
+        """Return the recipe with its parameters in the columns' order, and its statistics from the references alone."""
         self.check_domain(reference)
-        if not self.needs_fit:
+        params = self.params
+        if params and reference.columns and self.metric.is_builtin:
+            params = {name: in_column_order(name, value, reference.columns) for name, value in params.items()}
+        if self.needs_fit:
+            reference.check_cells(self.skips_gaps)
+            params = self.metric.fitted(reference.values, params, reference.columns)
+        if params is self.params:
             return self
-        reference.check_cells(self.skips_gaps)
-        params = self.metric.fitted(reference.values, self.params, reference.columns)
         fitted = Recipe(self.metric, params, self.skips_gaps, self.undefined)
         fitted.needs_fit = False
         return fitted
@@ -59,6 +63,7 @@ class Recipe:
             rows.check_cells(self.skips_gaps)
             where, value = rows.describe_cell(*cell), rows.values[cell]
             raise InputError(domain.complaint.format(metric=self.metric.name, value=value, cell=where))
+        domain.check_names(self.metric.name, rows.columns)
 
     @property
     def unrelated(self) -> float:
@@ -92,7 +97,8 @@ def make_recipe(metric: object, params: Mapping[str, Any]) -> Recipe:
     check_choice("undefined", undefined, ("error", "unrelated", "nan"))
     if given and found.parameters is not None:
         for name in given.keys() - found.parameters:
-            hint = _OTHER_LIBRARIES.get(name) or suggest(name, (*found.parameters, "missing", "undefined"))
+            hint = "Column weights are called w here." if name == "weights" and "w" in found.parameters else None
+            hint = hint or _OTHER_LIBRARIES.get(name) or suggest(name, (*found.parameters, "missing", "undefined"))
             raise InputTypeError(f"The metric {found.name} has no parameter {name!r}. {hint}")
     if missing == "skip" and found.no_skip:
         raise InputError(

@@ -28,6 +28,7 @@ def from_array(data: Any, name: str) -> tuple[Rows, bool]:
         ) from None
     if values.ndim == 0:
         advice = " To read a file, use howfar.Space." if isinstance(data, str) or hasattr(data, "__fspath__") else ""
+        advice += " Strings take metric='levenshtein'." if isinstance(data, str) else ""
         raise InputTypeError(f"{name} must be rows of numbers, not {type(data).__name__}.{advice}")
     if values.ndim > 2:
         raise InputError(f"{name} has shape {values.shape}. Flatten each row, as in {name}.reshape(len({name}), -1).")

@@ -79,5 +79,7 @@ def unwrap_frame(data: Any, name: str) -> Rows:
 def _open(data: Any, name: str) -> Any:
     if nw.dependencies.is_pandas_like_dataframe(data):
         _refuse_repeats(data.columns, name)
+    if (arrow := nw.dependencies.get_pyarrow()) and isinstance(data, arrow.Array):
+        data = arrow.chunked_array([data])  # the only kind of Arrow column that Narwhals opens
     frame = nw.from_native(data, allow_series=True, pass_through=True)
     return frame.collect() if isinstance(frame, nw.LazyFrame) else frame

@@ -34,7 +34,7 @@ def _direction(row: Any, w: Any, center: Any = None) -> Any:
 
 
 def _subtract(row: Any, center: Any) -> Any:
-    if isinstance(center, str):
+    if isinstance(center, str | bool):
         raise InputError(f"center={center!r} is not known. Give a number, one number for each column, or 'columns'.")
     if not isinstance(center, Centre):
         center = Centre(each_column("center", center, len(row)), 0.0)

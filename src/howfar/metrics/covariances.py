@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from howfar.errors import InputError, check_choice
 from howfar.metrics.moments import Centre, column_blocks, column_moments, name_columns, refuse_sparse, refuse_too_narrow
+from howfar.metrics.parameters import real_array
 
 Matrix = NDArray[np.float64]
 ESTIMATES = ("sample", "shrunk", "robust")
@@ -93,9 +94,11 @@ def sample(rows: NDArray[Any], names: Sequence[Any], whose: str) -> Whitening:
     start, (count, width) = f"The covariance of {whose} is singular", rows.shape
     if count <= width:
         columns = name_columns(names, np.ones(width, dtype=bool))
+        # Shrinking the covariance of one row would only give the Euclidean distance.
+        ways_out = _WAYS_OUT if count > 1 else "or to compare two rows pass a matrix as covariance or VI."
         raise InputError(
             f"{start}: for {columns} it needs at least {width + 1:,} rows, and there are {count:,}. Give more rows, "
-            + _WAYS_OUT
+            + ways_out
         )
     spread = Spread(rows)
     if spread.is_constant.any():
@@ -168,10 +171,7 @@ def _involved(names: Sequence[Any], flat_axes: Matrix) -> str:
 
 def square_root(name: str, values: Any, width: int, must_be_symmetric: bool) -> SquareRoot:
     """Check and factor a positive semi-definite matrix. A quadratic form sees only its symmetric part."""
-    try:
-        matrix = np.atleast_2d(np.array(values, dtype=np.float64))
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be a {width} x {width} matrix of numbers, not {values!r}.") from None
+    matrix = np.array(real_array(name, values, f"a {width} x {width} matrix of numbers"), ndmin=2, order="C")
     if matrix.shape == (1, width * width):  # as a name with parameters gives it
         matrix = matrix.reshape(width, width)
     if matrix.shape != (width, width):

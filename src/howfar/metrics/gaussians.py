@@ -13,6 +13,10 @@ from numpy.typing import NDArray
 from howfar.errors import InputError
 from howfar.metrics import covariances
 from howfar.metrics.covariances import Matrix
+from howfar.metrics.moments import name_columns
+
+# The ratio of two spreads must be a float.
+_WIDEST = 1e150
 
 
 class Gaussians(NamedTuple):
@@ -28,11 +32,12 @@ class Gaussians(NamedTuple):
 
     @staticmethod
     def of_one(*given: Any) -> "Gaussians":
-        fields = Gaussians(*given)
-        return Gaussians._make(None if field is None else np.ascontiguousarray(field)[None] for field in fields)
+        fields: list[Any] = [None if field is None else np.ascontiguousarray(field)[None] for field in given]
+        return Gaussians(*fields)
 
     def take(self, positions: NDArray[np.integer]) -> "Gaussians":
-        return self._make(None if field is None else field[positions] for field in self)
+        fields: list[Any] = [None if field is None else field[positions] for field in self]
+        return Gaussians(*fields)
 
 
 def stacked(stacks: Sequence[Gaussians]) -> Gaussians:
@@ -56,9 +61,17 @@ class Comparison(NamedTuple):
         if self.covariance == "sample" and not self.needs_inverse:
             spread = covariances.Spread(points)
             return Gaussians.of_one(*spread.centre, spread.factor)
-        whitening, centre = covariances.estimate(points, names or range(points.shape[1]), self.covariance, whose)
+        names = names or range(points.shape[1])
+        whitening, centre = covariances.estimate(points, names, self.covariance, whose)
         assert centre is not None
-        return Gaussians.of_one(*centre, np.linalg.inv(whitening.T), whitening)
+        sizes = np.max(abs(whitening), axis=0)
+        if self.needs_inverse and (is_extreme := (sizes > _WIDEST) | (sizes < 1 / _WIDEST)).any():
+            raise InputError(
+                f"The spread of {whose} is outside {1 / _WIDEST:g} to {_WIDEST:g} in "
+                f"{name_columns(names, is_extreme)}. Change its unit in every sample, which changes no distance."
+            )
+        # The columns' units are taken out first, since they would mislead the choice of pivots.
+        return Gaussians.of_one(*centre, np.linalg.inv((whitening / sizes).T) / sizes, whitening)
 
     def between(self, a: Gaussians, b: Gaussians) -> Matrix:
         # A square may overflow: then the answer is infinite too, or the branch is not taken.

@@ -64,7 +64,7 @@ def column_moments(rows: NDArray[Any]) -> tuple[Centre, NDArray[np.float64]]:
                 block[np.isnan(block)] = 0
             sums[0] += block.sum(axis=1)
             sums[1] += np.square(block, out=block).sum(axis=1)
-        return sums / counts
+        return np.asarray(sums / counts)
 
     rough = np.minimum(low * scale + around(low * scale)[0], high * scale)
     rest, squares = around(rough)
@@ -82,18 +82,20 @@ def refuse_too_narrow(deviations: NDArray[np.float64], names: Sequence[Any]) -> 
 
 
 def sparse_deviations(rows: Any) -> NDArray[np.float64]:
-    """Return the deviations for a CSR array without gaps or duplicate entries, from its stored values alone."""
-    (count, width), columns = rows.shape, rows.indices
+    """Return the deviations for a CSR array without duplicate entries, from its stored values alone."""
+    width, is_present = rows.shape[1], ~np.isnan(rows.data)
+    values, columns = rows.data[is_present].astype(np.float64), rows.indices[is_present]
+    count = np.maximum(rows.shape[0] - np.bincount(rows.indices[~is_present], minlength=width), 1)
     largest = np.zeros(width)
-    np.maximum.at(largest, columns, abs(rows.data.astype(np.float64)))
+    np.maximum.at(largest, columns, abs(values))
     exponents = np.frexp(largest)[1]
-    stored, absent = np.ldexp(rows.data.astype(np.float64), -exponents[columns]), np.zeros(width)
+    stored, absent = np.ldexp(values, -exponents[columns]), np.zeros(width)
     zeros = count - np.bincount(columns, minlength=width)
     for _ in range(3):  # each round takes off what rounding left of the mean
         means = (np.bincount(columns, stored, width) + absent * zeros) / count
         stored, absent = stored - means[columns], absent - means
     squares = np.bincount(columns, stored**2, width) + absent**2 * zeros
-    return np.asarray(np.ldexp(np.sqrt(squares / (count - 1)), exponents))
+    return np.asarray(np.ldexp(np.sqrt(squares / np.maximum(count - 1, 1)), exponents))
 
 
 def name_columns(names: Sequence[Any], chosen: NDArray[np.bool_]) -> str:

@@ -1,6 +1,8 @@
 """Checks of the parameters that several metrics share."""
 
+import math
 import numbers
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,12 +11,17 @@ from numpy.typing import NDArray
 from howfar.errors import InputError
 
 
+def real_array(name: str, values: Any, wanted: str) -> NDArray[np.float64]:
+    """Return a parameter as floats. `wanted` finishes "it must be ..."."""
+    with suppress(OverflowError, TypeError, ValueError):
+        if not np.iscomplexobj(values):
+            return np.asarray(values, dtype=np.float64)
+    raise InputError(f"{name} must be {wanted}, not {values!r:.80}.")
+
+
 def per_column(name: str, values: Any, width: int, finite: bool = True) -> NDArray[np.float64]:
     """Return a parameter that has one number for each column."""
-    try:
-        array = np.atleast_1d(np.asarray(values, dtype=np.float64))
-    except (TypeError, ValueError):
-        raise InputError(f"{name} must be a list of {width} numbers, one for each column, not {values!r}.") from None
+    array = np.atleast_1d(real_array(name, values, f"a list of {width} numbers, one for each column"))
     if array.shape != (width,):
         raise InputError(f"{name} has shape {array.shape}, but the rows have {width} columns. Give one for each.")
     for column in np.flatnonzero(~np.isfinite(array) if finite else np.isnan(array))[:1]:
@@ -35,6 +42,8 @@ def weights(w: Any, width: int) -> NDArray[np.float64] | None:
 
 def each_column(name: str, values: Any, width: int, finite: bool = True) -> NDArray[np.float64]:
     """Return a parameter that is one number for all the columns, or one for each."""
+    if isinstance(values, bool | np.bool_):
+        raise InputError(f"{name} must be a number, or one for each column, not {values}.")
     is_one = np.isscalar(values) or getattr(values, "ndim", None) == 0
     return per_column(name, [values] * width if is_one else values, width, finite)
 
@@ -49,9 +58,18 @@ def weighted_sum(terms: Any, w: Any) -> Any:
     return np.sum(terms if w is None else w * terms)
 
 
+def _number(value: Any) -> float:
+    """Return a real number as a float, and anything else as NaN."""
+    value = value[()] if isinstance(value, np.ndarray) else value
+    with suppress(OverflowError):
+        if isinstance(value, numbers.Real) and not isinstance(value, bool):
+            return float(value)
+    return math.nan
+
+
 def finite(name: str, value: Any, least: float = -np.inf) -> float:
     """Return a finite number that is at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not np.isfinite(float(value)):
+    if not math.isfinite(_number(value)):
         raise InputError(f"{name} must be a finite number, not {value!r}.")
     if float(value) < least:
         raise InputError(f"{name} must be at least {least:g}, not {value!r}.")
@@ -66,6 +84,6 @@ def positive(name: str, value: Any) -> float:
     """Return a number above 0. It may be infinite."""
     if isinstance(value, str) and value.casefold() in ("inf", "infinity"):
         return np.inf
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not float(value) > 0:
+    if not _number(value) > 0:
         raise InputError(f"{name} must be a number above 0, not {value!r}.")
     return float(value)

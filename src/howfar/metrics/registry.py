@@ -33,12 +33,22 @@ class Domain(NamedTuple):
     complaint: str
     # What the columns must be, if their number is fixed.
     columns: tuple[str, ...] = ()
+    # Whether the names that a frame gives those columns are in the wrong order.
+    is_swapped: Callable[..., bool] = lambda *names: False
 
     def check_width(self, metric: str, width: int) -> None:
         if self.columns and width != len(self.columns):
             raise InputError(
                 f"{metric} needs rows of {len(self.columns)} columns, {' then '.join(self.columns)}, and these have "
                 f"{width}. Select those columns."
+            )
+
+    def check_names(self, metric: str, names: Sequence[Any] | None) -> None:
+        """Refuse columns whose own names say that they are the wrong way round."""
+        if self.columns and names and self.is_swapped(*map(str, names)):
+            raise InputError(
+                f"The columns {list(names)} seem to be swapped: {metric} takes {' then '.join(self.columns)}. Select "
+                f"them as {list(names)[::-1]}."
             )
 
 
@@ -144,6 +154,10 @@ class Metric:
 
 
 _by_name: dict[str, Metric] = {}
+_ELSEWHERE = {
+    "gower": "It needs a table's kinds of column, so use howfar.Space(table, metric='gower').",
+    "nan_euclidean": "Use 'euclidean' with missing='skip'.",
+}
 
 
 def named(name: str) -> Metric | None:
@@ -229,7 +243,7 @@ def no_such_metric(name: str, *others: str) -> InputError:
             f"This needs the metric {name.removeprefix(OWN)!r}. Register it with @howfar.register_metric first."
         )
     known = [spelling for spelling in (*others, *_by_name) if not spelling.startswith((BUILTIN, OWN))]
-    return InputError(f"There is no metric {name!r}. {suggest(name, known)}")
+    return InputError(f"There is no metric {name!r}. {_ELSEWHERE.get(name.casefold()) or suggest(name, known)}")
 
 
 def _parse_parameters(text: str, whole: str) -> dict[str, Any]:
@@ -239,6 +253,8 @@ def _parse_parameters(text: str, whole: str) -> dict[str, Any]:
     for item in filter(str.strip, text.replace(":", ",").replace(";", ",").split(",")):
         if "=" in item:
             name, _, item = item.partition("=")
+            if name.strip() in lists:
+                raise InputError(f"{name.strip()} is given twice in {whole!r}. Keep one.")
             lists[name.strip()] = []
         elif not lists:
             raise InputError(f"Cannot read the parameters of {whole!r}. Write them as in 'minkowski:p=1.5'.")
