@@ -88,3 +88,11 @@ def test_a_reader_may_stop_early(examples):
         assert process.stdout.readline().startswith("id,0,1,2")
         process.stdout.close()
         assert process.stderr.read() == ""
+
+
+def test_a_file_redirected_to_standard_input_is_not_overwritten(howfar_command, monkeypatch):
+    before = Path("people.csv").read_text()
+    with Path("people.csv").open() as redirected:
+        monkeypatch.setattr("sys.stdin", redirected)
+        assert "is the input" in howfar_command("neighbors", "-", "-o", "people.csv", status=2).err
+    assert Path("people.csv").read_text() == before

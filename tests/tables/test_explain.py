@@ -15,7 +15,7 @@ def test_parts_values_and_typical_parts(people, expected_parts):
         assert found.part[name] == pytest.approx(part[3, 4])
         assert found.typical[name] == pytest.approx(part[np.triu_indices(60, 1)].mean())
     assert (found.a["income"], found.b["income"], found.a["city"]) == (None, people.income[4], people.city[3])
-    assert found.b["joined"] == str(people.joined[4].date())
+    assert found.b["joined"] == people.joined[4]
 
 
 @pytest.mark.parametrize(

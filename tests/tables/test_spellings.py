@@ -126,3 +126,17 @@ def test_day_or_month_first():
 def test_an_impossible_date_is_named():
     with pytest.raises(InputError, match=r"holds dates, but row 2 .* '2024-02-30'"):
         read(["2024-01-31", "2024-02-01", "2024-02-30"])
+
+
+@pytest.mark.parametrize(
+    ("training", "new"),
+    [(["10%", "20%", "0.3"], ["5%"]), (["10%", "20%"], [0.15]), (["10%", "20%"], ["0.15"]), ([0.1, 0.2], ["15%"])],
+)
+def test_a_share_is_never_read_a_hundred_times_out(training, new):
+    with pytest.raises(InputError, match="factor of 100"):
+        Space({"rate": training}).transform({"rate": new})
+
+
+@pytest.mark.parametrize(("training", "new"), [(["10%", "20%"], 15), (["10%", "20%"], "15 %"), ([10, 20], "15%")])
+def test_a_percent_sign_may_be_left_off_where_that_is_clear(training, new):
+    assert Space({"rate": training}).transform({"rate": new}).tolist() == [[0]]

@@ -7,6 +7,7 @@ from howfar.cli.messages import report_decisions
 from howfar.errors import InputError
 
 if TYPE_CHECKING:
+    from howfar.engine.rows import Rows
     from howfar.tables.searchable import Searchable
     from howfar.tables.space import Space
 
@@ -21,14 +22,13 @@ def open_space(file: str, options: dict[str, Any]) -> "Space":
     options = dict(options)
     is_quiet = options.pop("quiet", False)
     if is_saved(file):
-        _refuse_others(options, _FOR_SAVED_SPACES, f"{file} is a saved space, whose columns are settled")
+        _refuse_others(
+            options, _FOR_SAVED_SPACES, f"{file} is a saved space, whose columns were settled by `howfar fit`"
+        )
         space = Space.load(file, library="polars")
         space = space.refit(**options) if options else space
     elif _is_array(file):
-        from howfar.tables.plain import read_array
-
-        _refuse_others(options, _FOR_ARRAYS, f"{file} is an array, which is compared as it is")
-        values = read_array(file).values
+        values = _read_array(file, options).values
         plain: dict[str, Any] = {"metric": "euclidean", "scale": "none", "missing": "error"}
         space = Space(values, kinds=dict.fromkeys(range(values.shape[1]), "number"), **plain | options)
     else:
@@ -42,11 +42,10 @@ def open_rows(file: str, options: dict[str, Any], metrics: Sequence[str] = ()) -
     """Return the file's rows under each of `metrics`, or under the one in `options`. The file is read once."""
     first = options | {"metric": metrics[0]} if metrics else options
     if _is_array(file):
-        from howfar.tables.plain import PlainRows, read_array
+        from howfar.tables.plain import PlainRows
 
         given = {name: value for name, value in first.items() if name != "quiet"}
-        _refuse_others(given, _FOR_ARRAYS, f"{file} is an array, which is compared as it is")
-        rows = read_array(file)
+        rows = _read_array(file, given)
         return [PlainRows(rows, **given), *(PlainRows(rows, **given | {"metric": each}) for each in metrics[1:])]
     space = open_space(file, first)
     shared = {name: options[name] for name in options.keys() & {"undefined"}}
@@ -57,7 +56,14 @@ def _is_array(file: str) -> bool:
     return file.casefold().endswith(".npy")
 
 
+def _read_array(file: str, options: dict[str, Any]) -> "Rows":
+    from howfar.tables.plain import read_array
+
+    _refuse_others(options, _FOR_ARRAYS, f"{file} is an array, which is compared as it is")
+    return read_array(file)
+
+
 def _refuse_others(options: dict[str, Any], allowed: Sequence[str], because: str) -> None:
-    for name in sorted(options.keys() - set(allowed)):
+    if others := options.keys() - set(allowed):
         usable = ", ".join(f"--{each}" for each in allowed)
-        raise InputError(f"{because}, so --{name} does not apply. Only these do: {usable}.")
+        raise InputError(f"{because}, so --{min(others)} does not apply. Only these do: {usable}.")

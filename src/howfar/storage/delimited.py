@@ -23,12 +23,14 @@ _SPACES = " "
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*$', re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"-?\d+(,\d+)?")
 _LONGEST_CELL = 1 << 30
+# A table has too few accented letters to tell one code page from another: among them all, £5 is taken for Ł5.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 def read_delimited(
     data: bytes, name: str, *, header: bool | None, separator: str | None, encoding: str | None
 ) -> RawTable:
-    data = _as_utf8(data, name, encoding)
+    data, notes = _as_utf8(data, name, encoding)
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     top = list(itertools.islice(_lines(data), HEAD))
     separator = {"tab": "\t", "\\t": "\t", "space": _SPACES}.get(separator or "", separator) or _find_separator(top)
@@ -36,6 +38,7 @@ def read_delimited(
         raise InputError(f"separator={separator!r} is not one character. Give one, such as ';', or 'tab' or 'space'.")
     head = list(itertools.islice(_records(data, separator, name), HEAD))
     layout = _with_row_names(find_layout(head, name, header), head, separator)
+    layout.notes.extend(notes)
     # Polars does not know that a quote may follow a space.
     is_plain = separator != _SPACES and not any(f'{separator} "' in line or "\r" in line[-1] for line in top)
     if is_plain and layout.start < len(head) and (table := _read_regular(data, name, layout, head, separator)):
@@ -43,16 +46,19 @@ def read_delimited(
     return from_records(_records(data, separator, name), name, layout, separator)
 
 
-def _as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
+def _as_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, list[str]]:
+    """Return the text, and a note if its encoding is only the likeliest."""
     if encoding is None and data.isascii() and b"\0" not in data[:4]:
-        return data
+        return data, []
     import chardet
 
-    found = encoding or chardet.detect(data, max_bytes=len(data), prefer_superset=True)["encoding"]
+    found = encoding or chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
     if found is None:
         raise InputError(f"{name} is not a table that howfar can read. Save it as CSV, Excel, Parquet or JSON Lines.")
+    is_assumed = encoding is None and found == "Windows-1252"
+    notes = [f"Read the text as {found}. If letters come out wrong, name its encoding, with encoding=."] * is_assumed
     try:
-        return data.decode(found).removeprefix("\N{BYTE ORDER MARK}").encode()
+        return data.decode(found).removeprefix("\N{BYTE ORDER MARK}").encode(), notes
     except (LookupError, UnicodeError) as error:
         raise InputError(f"Cannot read {name} as {found} text ({error}). Name its encoding, with encoding=.") from None
 

@@ -1,7 +1,10 @@
 """Write a result in the format that a file's name asks for."""
 
 import io
+import os
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -12,6 +15,7 @@ from numpy.typing import NDArray
 
 from howfar.errors import InputError, suggest
 from howfar.storage.atomic import PathLike, check_writable, replacing
+from howfar.storage.reading import STANDARD_INPUT
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_DIGITS = 1_048_575, 16_384, 15
 _STARTS_A_FORMULA = r"^\s*[=+\-@]"
@@ -25,9 +29,16 @@ def check_output(path: PathLike, inputs: list[PathLike]) -> None:
     """Refuse, before any work, an output that cannot be written or that would overwrite an input."""
     check_writable(path)
     target = Path(path).expanduser()
-    for source in (Path(each).expanduser() for each in inputs):
-        if target.is_file() and source.exists() and target.samefile(source):
-            raise InputError(f"{path} is the input, and would be overwritten. Give the output another name.")
+    if target.is_file() and any(_is_same_file(target, source) for source in inputs):
+        raise InputError(f"{path} is the input, and would be overwritten. Give the output another name.")
+
+
+def _is_same_file(target: Path, source: PathLike) -> bool:
+    """Standard input is a file too, where the shell has redirected one."""
+    with suppress(OSError):
+        found = os.fstat(sys.stdin.fileno()) if source == STANDARD_INPUT else Path(source).expanduser().stat()
+        return os.path.samestat(target.stat(), found)
+    return False
 
 
 def check_format(path: PathLike, shape: tuple[int, int] = (0, 0)) -> None:

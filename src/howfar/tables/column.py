@@ -22,6 +22,7 @@ TRUTH = dict.fromkeys(("1", "true", "yes", "y"), 1) | dict.fromkeys(("0", "false
 DAY = 86_400
 # What joins the items of a cell that was a list.
 LIST_SEPARATOR = "\x1f"
+_CELL_TYPES: dict[Any, str] = {pl.Boolean: "bool", pl.Datetime: "datetime"}
 _WHOLE = re.compile(r"(-?\d+)\.0*")
 
 
@@ -54,6 +55,8 @@ class Spelling(NamedTuple):
     longitude: str | None = None
     # Whether the user named the kind, so that a cell of another kind is a gap and not an error.
     is_declared: bool = False
+    # "bool", "number" or "datetime" if the cells were no text, so that they are shown as they were given.
+    cell_type: str | None = None
 
 
 class Labels:
@@ -105,6 +108,13 @@ class Column:
     def as_kind(self, kind: str, reason: str) -> "Column":
         return replace(self, kind=kind, reason=reason)
 
+    def given_as(self, dtype: pl.DataType) -> "Column":
+        """Return the column knowing its cells' type, where levels or seconds have taken their place."""
+        found = "number" if dtype.is_numeric() and self.labels else _CELL_TYPES.get(dtype.base_type())
+        if found == self.spelling.cell_type:
+            return self
+        return replace(self, spelling=self.spelling._replace(cell_type=found))
+
     def take(self, rows: Positions) -> "Column":
         return replace(self, values=self.values[rows])
 
@@ -131,7 +141,11 @@ class Column:
         """Return one cell for people to read, or None for a gap."""
         if self.labels is not None:
             text = str(self.labels.texts[int(self.values[row])]).strip()
-            return text.replace(LIST_SEPARATOR, ", ") if level_key(text) else None
+            if not level_key(text):
+                return None
+            if self.spelling.cell_type == "number":
+                return int(text) if text.removeprefix("-").isdecimal() else float(text)
+            return text == "true" if self.spelling.cell_type == "bool" else text.replace(LIST_SEPARATOR, ", ")
         value = float(self.values[row])
         if np.isnan(value):
             return None
@@ -140,5 +154,7 @@ class Column:
         if self.kind == "date":
             elapsed = timedelta(seconds=value)
             moment = datetime(1970, 1, 1) + elapsed
+            if self.spelling.cell_type == "datetime":
+                return moment
             return str(elapsed if self.spelling.is_clock else moment if value % DAY else moment.date())
         return int(value) if value.is_integer() and abs(value) < 2**53 else value

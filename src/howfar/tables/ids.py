@@ -1,6 +1,7 @@
 """Which column names the rows, and which row a name means."""
 
 import numbers
+import string
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -59,26 +60,19 @@ def guess_id(frame: pl.DataFrame, candidates: list[str], by_name_only: bool) -> 
 def guess_repeating_id(frame: pl.DataFrame, candidates: list[str], is_expected: bool) -> tuple[str, str] | None:
     """Return a column that is meant to name the rows although it repeats, and not to group them as a shop's does."""
     for name in candidates:
-        if (
-            not frame[name].dtype.is_nested()
-            and _is_named_id(frame[name])
-            and not (ids := as_ids(frame[name])).has_nulls()
-        ):
-            distinct = ids.n_unique() / len(ids)
-            is_first = name == frame.columns[0]
-            if (
-                is_expected
-                or names.plain(name) == "id"
-                or (distinct > 0.5 if is_first else distinct > 0.95 and len(ids) > 100)
-            ):
-                return name, "named like an id"
+        cells = frame[name]
+        if cells.dtype.is_nested() or not _is_named_id(cells) or (ids := as_ids(cells)).has_nulls():
+            continue
+        distinct = ids.n_unique() / len(ids)
+        seldom_repeats = distinct > 0.5 if name == frame.columns[0] else distinct > 0.95 and len(ids) > 100
+        if is_expected or names.plain(name) == "id" or seldom_repeats:
+            return name, "named like an id"
     return None
 
 
 def _whole_numbers(cells: pl.Series) -> pl.Series | None:
-    values = (cells if cells.dtype.is_numeric() else cells.cast(pl.String).str.strip_chars()).cast(
-        pl.Float64, strict=False
-    )
+    written = cells if cells.dtype.is_numeric() else cells.cast(pl.String).str.strip_chars()
+    values = written.cast(pl.Float64, strict=False)
     return values if not values.has_nulls() and is_whole(values.to_numpy()) else None
 
 
@@ -92,9 +86,9 @@ def _is_named_id(cells: pl.Series) -> bool:
     if not names.says_id(cells.name):
         return False
     # A name can end in "id" by chance, and then fractions give it away.
-    return names.words(cells.name)[-1] == "id" or is_whole(
-        cells.cast(pl.String).cast(pl.Float64, strict=False).to_numpy()
-    )
+    if names.words(cells.name)[-1] == "id":
+        return True
+    return is_whole(cells.cast(pl.String).cast(pl.Float64, strict=False).to_numpy())
 
 
 def _is_row_number(cells: pl.Series) -> bool:
@@ -112,16 +106,17 @@ def _is_named_label(cells: pl.Series) -> bool:
 def _is_first_label(cells: pl.Series) -> bool:
     """A measurement can differ in every row too, so numbers must count the rows or look like account numbers."""
     if sample := _sample_of_text(cells):
-        return len(cells) >= _ENOUGH_NAMES and words_per_cell(sample) <= _LONGEST_NAME_WORDS
+        are_numbered = len({cell.rstrip(string.digits) for cell in sample}) == 1  # as C1, C2 and C3 are
+        is_evident = len(cells) >= _ENOUGH_NAMES or are_numbered or names.says_key(cells.name)
+        return is_evident and words_per_cell(sample) <= _LONGEST_NAME_WORDS
     if len(cells) < ENOUGH_ROWS or (whole := _whole_numbers(cells)) is None:
         return False
     if has_leading_zeros(cells) or names.says_code(cells.name):
         return True
     values = whole.to_numpy()
     counts_rows = values[0] in (0, 1) and bool((np.diff(values) == 1).all())
-    is_account = values.min() >= 10 ** (_ACCOUNT_DIGITS - 1) and len(str(int(values.min()))) == len(
-        str(int(values.max()))
-    )
+    shortest, longest = (len(str(int(end))) for end in (max(values.min(), 0), values.max()))
+    is_account = shortest == longest >= _ACCOUNT_DIGITS
     return (counts_rows or is_account) and not (names.says_measure(cells.name) or names.says_date(cells.name))
 
 
@@ -152,9 +147,16 @@ class Lookup:
         wanted = pl.DataFrame({"id": [self._spelled(each) for each in many]}, {"id": pl.String})
         known = self._rows.filter(pl.col("id").is_in(wanted["id"].implode()))
         found = wanted.join(known, on="id", how="left", maintain_order="left_right")
-        for absent in found.filter(pl.col("row").is_null())["id"].head(1):
+        if found["row"].has_nulls():
+            absent = found.filter(pl.col("row").is_null())["id"][0]
             raise InputError(f"No row has the id {absent!r}. {suggest(absent, self._likeliest(absent), most=5)}")
         return found["row"].to_numpy().astype(np.int64)
+
+    def are_all_ids(self, given: Any) -> bool:
+        """Return whether what was given as something else is an id, or a list of them."""
+        many = given if isinstance(given, list) else [given]
+        are_plain = bool(many) and all(isinstance(each, str | numbers.Integral) for each in many)
+        return are_plain and set(map(self._spelled, many)) <= set(self._rows["id"])
 
     def position(self, one: Any) -> int:
         rows = self.positions([one])

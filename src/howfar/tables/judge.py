@@ -202,7 +202,8 @@ def _text(cells: pl.Series, sample: list[str]) -> Column:
         return _codes(column, _LIKE_AN_ID)
     counts, words = _counts(column), words_per_cell(sample)
     is_varied = _is_mostly_single(counts)
-    if (is_varied and words >= _SENTENCE_WORDS) or (names.says_prose(name) and (is_varied or words >= 3)):
+    is_named_prose = names.says_prose(name) and (words >= 3 or (is_varied and words > 1))
+    if (is_varied and words >= _SENTENCE_WORDS) or is_named_prose:
         return column.as_kind("ignored", "free text")
     if is_varied and counts.sum() >= ENOUGH_ROWS:
         return column.as_kind("ignored", f"free text or names: most of its {len(counts):,} values occur once")

@@ -1,7 +1,7 @@
 """From a path, a frame or an array to a Table: training rows are judged, and new rows are read like them."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,7 @@ def load_table(data: Any, options: TableOptions) -> Table:
     declared = read_kinds(options.kinds, present)
     target = _role("target", options.target, declared, present)
     chosen = None if options.columns is None else _names(options.columns, present, "columns")
-    left_out = dict.fromkeys(_names(options.ignore or (), present, "ignore"), "as given")
+    left_out = dict.fromkeys(_names(() if options.ignore is None else options.ignore, present, "ignore"), "as given")
     left_out |= {name: "as given" for name, (kind, _) in declared.items() if kind == "ignored"}
     id_name, id_reason = _choose_id(source, options, declared, chosen, {*left_out, target})
     if id_name is not None and id_name == target:
@@ -83,7 +83,7 @@ def load_table(data: Any, options: TableOptions) -> Table:
     if raw.lines is not None and not raw.has_header and chosen is None and not (target or declared):
         columns |= _label_of_series(list(columns.values()))
     table = Table(
-        columns,
+        _with_cell_types(columns, {name: raw.frame[name] for name in present}),
         labels,
         raw.name,
         id_name,
@@ -92,6 +92,7 @@ def load_table(data: Any, options: TableOptions) -> Table:
         library=source.library or "polars",
         notes=tuple(raw.notes),
         decimal=options.decimal,
+        encoding=options.file.encoding,
     )
     is_known_unique = id_reason.endswith(ids.ALL_DIFFERENT) and options.repeats == "error"
     return table if is_known_unique else settle_repeats(table, options.repeats)
@@ -99,18 +100,20 @@ def load_table(data: Any, options: TableOptions) -> Table:
 
 def load_new_rows(data: Any, training: Table, needed: list[str]) -> Table:
     """Read the columns that a fitted space needs, each as its training column was read."""
-    options = FileOptions(header=True if training.has_header else None)
+    options = FileOptions(header=True if training.has_header else None, encoding=training.encoding)
     source = open_table(data, "the new rows", options, flat_is_row=len(needed) > 1 or hasattr(data, "iloc"))
     raw, parser = source.table, Parser(source.table, training.decimal)
     _drop_totals(raw, parser)
-    found = _align(raw, training, needed)
-    columns = {}
-    for name in needed:
-        like, cells = training.columns[name], raw.frame.get_column(found[name])
-        columns[name] = replace(parser.read(cells, like.kind, like.spelling), name=name)
+    found = _align(source, training, needed)
+    cells = {name: raw.frame.get_column(found[name]) for name in needed}
+    columns = _with_cell_types({name: parser.read_like(cells[name], training.columns[name]) for name in needed}, cells)
     id_name = found.get(training.id_name or "")
     table = Table(columns, _ids(source, id_name), raw.name, library=source.library or training.library)
     return aggregate(table) if training.is_aggregated and id_name else table
+
+
+def _with_cell_types(columns: dict[str, Column], cells: dict[str, pl.Series]) -> dict[str, Column]:
+    return {name: column.given_as(cells[name].dtype) for name, column in columns.items()}
 
 
 def _names(given: Any, present: Collection[str], option: str) -> list[str]:
@@ -191,16 +194,17 @@ def _drop_totals(raw: RawTable, parser: Parser) -> None:
             return
 
 
-def _align(raw: RawTable, training: Table, needed: list[str]) -> dict[str, str]:
+def _align(source: Source, training: Table, needed: list[str]) -> dict[str, str]:
     """Return the new rows' name for each training column that they have."""
-    present = raw.frame.columns
-    if not raw.has_header:
+    raw, present = source.table, source.table.frame.columns
+    # A frame's columns 0, 1, 2 are names if the space has those names, and otherwise only positions.
+    if not raw.has_header and not (source.library and set(needed) <= set(present)):
         inputs = [name for name in training.columns if name not in (training.id_name, training.target_name)]
         for layout in (list(training.columns), inputs, needed):
             if len(layout) == len(present) and set(layout) >= set(needed):
                 return dict(zip(layout, present, strict=True))
         raise InputError(
-            f"There are {len(present)} columns without names in {raw.name}, and the space was fitted on "
+            f"The columns of {raw.name} have no names, and number {len(present)}. The space was fitted on "
             f"{len(training.columns)}, of which it compares {len(needed)}. Give either number, or name the columns."
         )
     # A name that is another training column's, exactly, is never a misspelling.

@@ -15,7 +15,7 @@ def _words(text: str) -> frozenset[str]:
 _ID = _words("id uuid guid pk identifier")
 _ENDS_IN_ID_BY_CHANCE = re.compile(
     r"^(aid|bid|did|kid|lid|mid)$|(paid|said|raid|valid|acid|grid|humid|liquid|fluid|solid|lipid|rapid|brid|void|roid"
-    r"|covid|noid|moid|ploid|loid|morbid|orchid|pyramid|caid|turbid|(max|min|high|low|best|last|first)bid)$"
+    r"|resid|madrid|covid|noid|moid|ploid|loid|morbid|orchid|pyramid|caid|turbid|(max|min|high|low|best|last|first)bid)$"
 )
 _ROW_NUMBER = re.compile(r"unnamed0\d*|index|idx|level0|indexlevel0|row(name|num|number|no)?s?|(s|sl|sr)?no|nr|")
 _ENTITY = _words(
@@ -29,7 +29,8 @@ _PHONE = _words("phone telephone phonenumber tel mobile fax")
 _PROSE = _words("comment comments note notes description remark remarks text review message feedback summary")
 _MEASURE = _words(
     "age day week month year hour minute second time timestamp date epoch step value amount price count total "
-    "size index length distance score income revenue sales population"
+    "size index length distance score income revenue sales population salary wage cost balance budget spend profit "
+    "turnover volume area gdp byte view"
 )
 _AXES: dict[str, Literal["latitude", "longitude"]] = {
     **dict.fromkeys(("lat", "latitude"), "latitude"),
@@ -82,6 +83,10 @@ def says_row_number(name: str) -> bool:
 def says_serial(name: str) -> bool:
     """As in "Order number" or plain "customer". "Number of orders" is a count."""
     return (words(name)[-1] in _SERIAL and len(words(name)) > 1) or plain(name) in _ENTITY
+
+
+def says_key(name: str) -> bool:
+    return words(name)[-1] in _SERIAL or says_code(name)
 
 
 def says_name(name: str) -> bool:

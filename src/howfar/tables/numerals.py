@@ -58,6 +58,11 @@ def are_amounts(sample: list[str]) -> bool:
     return may_be_numbers(sample) and _split(pl.Series(sample, dtype=pl.String))["digits"].count() * 2 > len(sample)
 
 
+def are_fractions(values: Floats) -> Flags:
+    """Return which numbers could be shares of 1, as a spreadsheet stores percentages."""
+    return np.asarray((values != 0) & (np.abs(values) < 1))
+
+
 class NumberReader:
     """Reads the numeric columns of one table, which share a decimal mark. `decimal` settles what 1,234 means."""
 
@@ -83,10 +88,17 @@ class NumberReader:
         unit = known.unit or _usual_mark(marks.drop_nulls())
         decimal = self._own_decimal(digits) or self._settle(cells.name, digits, known._replace(unit=unit))
         fits = digits.str.contains(_FORMS[decimal or "."]) & marks.is_in(["", unit or ""])
-        bare = digits.str.replace_all("[.' ]" if decimal == "," else "[,' ]", "").str.replace(",", ".", literal=True)
-        sizes = bare.cast(pl.Float64, strict=False).to_numpy()
+        ungrouped = digits.str.replace_all("[.' ]" if decimal == "," else "[,' ]", "").str.replace(
+            ",", ".", literal=True
+        )
+        sizes = ungrouped.cast(pl.Float64, strict=False).to_numpy()
         values = np.where(fits.fill_null(False).to_numpy(), np.where(parts["negative"], -sizes, sizes), np.nan)
         values = np.where(np.isinf(plain.to_numpy()), np.inf, values)
+        if unit == "%" and (bare := cells.filter((marks == "") & pl.Series(are_fractions(values)))).len():
+            raise InputError(
+                f"Column {cells.name!r} of {self._table.name} holds percentages, and also {bare[0]!r}, which could be "
+                "out by a factor of 100. Write it with a percent sign too."
+            )
         strays = np.isnan(values) & ~gap_cells(cells, GAP_WORDS)
         return Parsed(values, strays if strays.any() else None, known._replace(decimal=decimal, unit=unit))
 

@@ -9,7 +9,7 @@ from howfar.errors import InputError, suggest, warn
 from howfar.storage.layout import RawTable
 from howfar.tables.column import LIST_SEPARATOR, Column, Spelling, level_key
 from howfar.tables.dates import read_dates
-from howfar.tables.numerals import NumberReader, Parsed
+from howfar.tables.numerals import NumberReader, Parsed, are_fractions
 
 _SET_SEPARATORS = (LIST_SEPARATOR, "|", ";", ",")
 
@@ -44,6 +44,18 @@ class Parser:
             known = known._replace(separator=found)
         return replace(column, spelling=known)
 
+    def read_like(self, cells: pl.Series, like: Column) -> Column:
+        """Return new rows' cells as their training column was read."""
+        column = replace(self.read(cells, like.kind, like.spelling), name=like.name)
+        if like.kind == "number" and (row := _at_odds_over_percent(cells, column, like)) is not None:
+            theirs = "percentages" if like.spelling.unit == "%" else "fractions"
+            raise InputError(
+                f"Column {like.name!r} holds {theirs} in the training rows, and {self.table.where(row)} has "
+                f"{cells[row]!r}, which could be out by a factor of 100. Write it as they do, "
+                f"{'with' if like.spelling.unit == '%' else 'without'} a percent sign."
+            )
+        return column
+
     def accept(self, cells: pl.Series, parsed: Parsed, kind: str, reason: str) -> Column:
         """Return parsed values as a column, unless some cell cannot be used."""
         name, what = cells.name, "date" if kind == "date" else "number"
@@ -70,10 +82,23 @@ class Parser:
         keys = [
             key or (text.casefold() if text.casefold() in ranks else "") for key, text in zip(keys, texts, strict=True)
         ]
-        for code in (code for code, key in enumerate(keys) if key not in ranks):
+        if unknown := [code for code, key in enumerate(keys) if key not in ranks]:
+            code = unknown[0]
             where = self.table.where(int(np.argmax(column.values == code)))
             raise InputError(
                 f"Column {column.name!r} has {texts[code]!r} in {where}, which is not in its order. "
                 f"{suggest(texts[code], known.order)} Correct it, or add it to the order."
             )
         return Column(column.name, "ordinal", column.reason, column.through([ranks[key] for key in keys]), None, known)
+
+
+def _at_odds_over_percent(cells: pl.Series, new: Column, training: Column) -> int | None:
+    """Return a new row with 15% where the training rows have 0.15, or the other way round."""
+    if new.spelling.unit != "%":
+        return None
+    has_sign = cells.cast(pl.String).str.contains("%", literal=True).fill_null(False).to_numpy()
+    if training.spelling.unit == "%":
+        doubtful = ~has_sign & are_fractions(new.values) & (np.fmax.reduce(np.abs(new.values), initial=0) <= 1)
+    else:
+        doubtful = has_sign & (np.fmax.reduce(np.abs(training.values)) <= 1)
+    return int(np.argmax(doubtful)) if doubtful.any() else None

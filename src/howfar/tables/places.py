@@ -21,8 +21,8 @@ def pair_places(columns: dict[str, Column], declared: list[str]) -> dict[str, Co
         paired |= _as_place(columns[latitude], columns[longitude])
     axes: dict[tuple[str, ...], dict[str, Column]] = defaultdict(dict)
     for name, column in columns.items():
-        if column.kind == "number" and not column.spelling.is_declared and (found := names.axis(name)):
-            axes[found[1]][found[0]] = column
+        if not column.spelling.is_declared and (found := names.axis(name)) and (degrees := _as_degrees(column)):
+            axes[found[1]][found[0]] = degrees
     for pair in (pair for pair in axes.values() if len(pair) == 2):
         if all(_beyond(column, axis) is None for axis, column in pair.items()):
             paired |= _as_place(pair["latitude"], pair["longitude"])
@@ -30,6 +30,13 @@ def pair_places(columns: dict[str, Column], declared: list[str]) -> dict[str, Co
             reason = "numbers; named like coordinates, but out of range for degrees (are they swapped?)"
             paired |= {column.name: column.as_kind("number", reason) for column in pair.values()}
     return paired
+
+
+def _as_degrees(column: Column) -> Column | None:
+    """Coordinates that happen to be all 0 or 1 have been taken for a flag."""
+    if column.kind == "flag" and set(column.levels()) <= {"0", "1"}:
+        return replace(column, values=column.numbers(), labels=None)
+    return column if column.kind == "number" else None
 
 
 def _declared_pairs(declared: list[str]) -> list[list[str]]:

@@ -18,7 +18,7 @@ from howfar.tables.ids import as_text
 from howfar.tables.preparation import read_weights
 from howfar.tables.table import Table
 
-_TABLE_FIELDS = ("id_name", "target_name", "has_header", "is_aggregated", "library", "notes", "decimal")
+_TABLE_FIELDS = ("id_name", "target_name", "has_header", "is_aggregated", "library", "notes", "decimal", "encoding")
 
 
 def save_space(path: PathLike, table: Table, choices: Choices, compared: list[str]) -> None:

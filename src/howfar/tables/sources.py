@@ -32,7 +32,8 @@ def open_table(data: Any, name: str, options: FileOptions, flat_is_row: bool = F
         data = data.to_frame().T.infer_objects() if flat_is_row else data.to_frame()
     if pandas and isinstance(data, pandas.DataFrame):
         frame = _frame([_from_pandas(series) for _, series in data.items()], data.columns, name)
-        has_header = not isinstance(data.columns, pandas.RangeIndex)
+        # Columns picked from a larger frame, such as [20, 10], can be a range too, and those numbers are names.
+        has_header = not data.columns.equals(pandas.RangeIndex(data.shape[1]))
         return Source(RawTable(frame, name, has_header=has_header), "pandas", _from_index(data.index))
     if isinstance(data, pl.LazyFrame | pl.DataFrame | pl.Series):
         frame = data.collect() if isinstance(data, pl.LazyFrame) else pl.DataFrame(data)

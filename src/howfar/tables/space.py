@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from howfar.engine.rows import Rows
-from howfar.errors import InputError, InputTypeError, check_choice
+from howfar.errors import HowfarError, InputError, InputTypeError, check_choice
 from howfar.storage.atomic import PathLike
 from howfar.storage.reading import FileOptions
 from howfar.tables import explanation
@@ -221,7 +221,12 @@ class Space(Searchable):
             return self._search(view), Queries(_rows(view, self.table.take(own)), self.table.library, own)
         if rows is None:
             return self._search(view), Queries(None, self.table.library)
-        table = self.read(rows)
+        try:
+            table = self.read(rows)
+        except HowfarError:
+            if self.table.lookup.are_all_ids(rows):
+                raise InputError(f"`rows` takes new rows. For training rows, pass ids={rows!r}.") from None
+            raise
         view = view.suiting(table)
         return self._search(view), Queries(_rows(view, table), table.library)
 

@@ -27,8 +27,9 @@ class Table:
     library: str = "polars"
     # What was decided about the table as a whole.
     notes: tuple[str, ...] = ()
-    # The decimal mark that the user gave, which holds for new rows too.
+    # The decimal mark and the encoding that the user gave, which hold for new rows too.
     decimal: str | None = None
+    encoding: str | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
