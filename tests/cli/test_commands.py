@@ -99,3 +99,14 @@ def test_metrics(howfar_command):
 def test_places(howfar_command, examples):
     found = howfar_command("neighbors", examples / "airports.csv", "--metric", "haversine", "--for", "JFK").frame
     assert found.set_index("neighbor").distance["LGA"] == pytest.approx(17.2, abs=0.1)
+
+
+def test_distance_takes_the_options_that_its_messages_offer(howfar_command):
+    assert howfar_command("distance", "1,nan", "4,6", "--missing", "skip").frame.distance[0] == pytest.approx(18**0.5)
+    assert howfar_command("distance", "0,0", "4,6", "--metric=cosine", "--undefined=unrelated").frame.distance[0] == 1
+    assert "needs a table" in howfar_command("distance", "1,2", "4,6", "--metric", "gower", status=2).err
+
+
+def test_a_saved_space_takes_a_target(howfar_command):
+    howfar_command("fit", "people.csv", "-o", "saved")
+    assert howfar_command("inspect", "saved", "--target", "city").frame.kind.tolist() == ["id", "number", "target"]

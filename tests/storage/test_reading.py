@@ -161,3 +161,10 @@ def test_a_mistyped_file_name(load, tmp_path):
     load(CLEAN, "customers.csv")
     with pytest.raises(InputError, match=r"Did you mean 'customers\.csv'"):
         Space(tmp_path / "custmers.csv")
+
+
+@pytest.mark.parametrize("text", ['{"a": [1, 2], "b": [3, 5]}', '{"a": {"0": 1, "1": 2}, "b": {"0": 3, "1": 5}}'])
+def test_json_of_whole_columns_is_not_taken_for_one_row(tmp_path, text):
+    (tmp_path / "t.json").write_text(text)
+    with pytest.raises(InputError, match="a record for each row"):
+        Space(tmp_path / "t.json")

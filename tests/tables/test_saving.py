@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -37,3 +39,16 @@ def test_code_is_never_saved(people, tmp_path):
     with pytest.raises(InputError, match="register_metric"):
         Space(people, metric=lambda x, y: np.sum(abs(x - y))).save(tmp_path / "saved")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_file_of_format_1_always_opens():
+    """It was fitted on format-1.csv, with Minkowski p=3, minmax and two votes for the price. Never save it again."""
+    space = Space.load(Path(__file__).parent / "saved" / "format-1.space")
+    assert space.ids.tolist() == ["007", "0E0", "NA"]
+    kinds = "id number ordinal flag flag date place place set target ignored"
+    assert space.decisions()["kind"] == kinds.split()
+    # The price is a gap filled halfway; then size, colour, organic, date, place and tags.
+    expected = (2 * (0.5 + 0.5) ** 3 + 1 + 1 + 1 + 0.5**3 + 0.5**3 + 0.5**3) ** (1 / 3)
+    assert space.matrix()[0][0, 1] == pytest.approx(expected)
+    new = {"price": "1,500", "size": "s", "colour": "Red", "organic": 1, "made": "13/01/2024", "lat": 0, "lon": 0}
+    assert space.matrix(new | {"tags": "b|a"})[0][0, 0] == 0

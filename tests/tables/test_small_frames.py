@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 
 from howfar import InputError, Space
 
@@ -74,3 +75,16 @@ def test_an_explanation_has_the_frame_s_own_values(tmp_path):
 def test_ids_given_as_rows_point_to_the_right_argument(people, given):
     with pytest.raises(InputError, match="pass ids="):
         Space(people).neighbors(given)
+
+
+@pytest.mark.parametrize("metric", ["cosine", "correlation", "canberra", "euclidean"])
+def test_unscaled_counts_get_the_plain_formula_s_answer(metric):
+    counts = pd.DataFrame({"a": [1, 0, 1], "b": [0, 0, 0], "c": [3, 1, 2], "d": [5, 5, 5]})
+    found = Space(counts, metric=metric, scale="none").matrix()[0]
+    np.testing.assert_allclose(found, cdist(counts, counts, metric), atol=1e-14)
+
+
+def test_a_row_without_a_place_is_named():
+    table = {"name": ["Oslo", "Lima", "Pune"], "lat": [59.9, None, 18.5], "lon": [10.7, -77, 73.8]}
+    with pytest.raises(InputError, match="'lat' or 'lon' is missing in the row with id 'Lima'"):
+        Space(table, metric="haversine")

@@ -18,17 +18,25 @@ def distance(
     metric: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="May be repeated. [default: euclidean]")
     ] = None,
+    missing: Annotated[str | None, typer.Option(metavar="HOW", help="For a cell that is nan: error or skip.")] = None,
+    undefined: Annotated[
+        str | None, typer.Option(metavar="HOW", help="Where a metric has no value: error, unrelated or nan.")
+    ] = None,
     output: Output = None,
 ) -> None:
     """Give the distance between two rows, such as 1,2,3 and -1,-2,-3."""
     import polars as pl
 
+    from howfar.tables.gower import refuse_gower
+
     results.check(output)
+    params = {name: value for name, value in {"missing": missing, "undefined": undefined}.items() if value}
     metrics = metric or ["euclidean"]
     distances = []
     for name in metrics:
+        refuse_gower(name)
         first, second = _rows(x, y, find(name)[0].takes)
-        distances.append(howfar.distance(first, second, name))
+        distances.append(howfar.distance(first, second, name, **params))
     results.deliver(pl.DataFrame({"metric": metrics, "distance": distances}), output, is_short=False)
 
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from howfar.tables.space import Space
 
 _FOR_ARRAYS = ("metric", "missing", "undefined")
-_FOR_SAVED_SPACES = ("metric", "scale", "missing", "weights", "undefined")
+_FOR_SAVED_SPACES = ("metric", "scale", "missing", "weights", "undefined", "target")
 
 
 def open_space(file: str, options: dict[str, Any]) -> "Space":

@@ -62,11 +62,17 @@ def read_file(path: PathLike, options: FileOptions) -> RawTable | NDArray[Any]:
     try:
         if data.startswith(np.lib.format.MAGIC_PREFIX):
             return np.asarray(np.load(io.BytesIO(data), allow_pickle=False))
-        if (frame := _read_typed(data)) is not None:
-            return RawTable(frame, name)
+        frame = _read_typed(data)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError, EOFError) as error:
         raise _damaged(name, error) from None
-    return read_delimited(data, name, header=options.header, separator=options.separator, encoding=options.encoding)
+    if frame is None:
+        return read_delimited(data, name, header=options.header, separator=options.separator, encoding=options.encoding)
+    if len(frame) == 1 and _JSON.match(data) and frame.width > 1 and all(dtype.is_nested() for dtype in frame.dtypes):
+        raise InputError(
+            f"{name} is one JSON object of whole columns. Save a record for each row, as pandas' to_json does with "
+            "orient='records'."
+        )
+    return RawTable(frame, name)
 
 
 def _read_typed(data: bytes) -> pl.DataFrame | None:

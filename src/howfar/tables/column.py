@@ -126,6 +126,9 @@ class Column:
         assert self.labels is not None
         return sorted({self.labels.keys[code] for code in np.flatnonzero(np.bincount(self.values))} - {""})
 
+    def is_zeros_and_ones(self) -> bool:
+        return self.kind == "flag" and set(self.levels()) <= {"0", "1"}
+
     def through(self, meanings: list[Any]) -> Floats:
         """Return, for each row, what its label means."""
         return np.array(meanings, np.float64).take(self.values)

@@ -1,7 +1,7 @@
 """Fit a table for one metric, scaling and treatment of gaps."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -39,11 +39,9 @@ class Choices:
         check_choice("scale", self.scale, SCALES)
         check_choice("missing", self.missing, MISSING)
         metric, in_name = find_for_table(self.metric)
-        return (
-            make_recipe(GOWER, in_name | dict(self.params))
-            if metric is GOWER
-            else make_recipe(self.metric, self.params)
-        )
+        if metric is GOWER:  # the registry does not know it by name
+            return make_recipe(GOWER, in_name | dict(self.params))
+        return make_recipe(self.metric, self.params)
 
     def undefined(self, otherwise: str) -> str:
         return str({**find_for_table(self.metric)[1], **self.params}.get("undefined", otherwise))
@@ -65,13 +63,13 @@ def fit(table: Table, choices: Choices) -> Fit:
     if metric.family == "Geospatial":
         return _of_one_vote(PlaceView(table, metric, params), table)
 
-    is_raw = metric.wants_raw_columns or metric.takes != "numbers"
+    is_raw = _is_raw(metric)
     scale = "none" if is_raw else "minmax" if metric is GOWER else choices.scale
     # Gower's textbook skips gaps, and a series with gaps is a shorter one.
     if missing == "median" and (metric is GOWER or metric.takes == "series"):
         missing = "skip"
-    preparation, left_out = _prepare(table, metric, weights, scale, missing, is_raw)
-    if metric.is_builtin and metric.name in _POWERS:
+    preparation, left_out = _prepare(table, metric, weights, scale, missing)
+    if _adds_up_parts(metric):
         if "w" in params:
             raise InputTypeError("A table's columns are weighted by name. Pass weights= in place of w.")
         p = positive("p", params.get("p", _POWERS[metric.name]))
@@ -79,9 +77,8 @@ def fit(table: Table, choices: Choices) -> Fit:
         combination = Combination(metric, p, undefined, scale == "none" and _has_extreme_units(table))
         return Fit(PartsView(preparation, combination), left_out)
 
-    params["undefined"] = (
-        recipe.undefined if is_raw else choices.undefined("unrelated" if _has_unrelated(recipe) else "error")
-    )
+    has_unrelated = metric.is_builtin or math.isfinite(recipe.unrelated)
+    params["undefined"] = choices.undefined("unrelated" if has_unrelated and not is_raw else "error")
     if missing == "skip":
         params["missing"] = "skip"
     if "covariance" in (metric.parameters or ()) and not {"covariance", "VI"} & params.keys():
@@ -89,8 +86,22 @@ def fit(table: Table, choices: Choices) -> Fit:
     return Fit((RawView if is_raw else VectorView)(preparation, metric, params), left_out)
 
 
-def _has_unrelated(recipe: Recipe) -> bool:
-    return recipe.metric.is_builtin or math.isfinite(recipe.unrelated)
+def _is_raw(metric: Metric) -> bool:
+    return metric.wants_raw_columns or metric.takes != "numbers"
+
+
+def _adds_up_parts(metric: Metric) -> bool:
+    return metric.is_builtin and metric.name in _POWERS
+
+
+def _columns_as_they_are(table: Table, metric: Metric, scale: str) -> Collection[str]:
+    """Unscaled numbers get the plain formula's answer: to a cosine, a constant or a column of 0 and 1 is an amount."""
+    if _is_raw(metric):
+        return table.columns
+    divides_by_variance = not {"V", "VI"}.isdisjoint(metric.parameters or ())
+    if scale != "none" or _adds_up_parts(metric) or divides_by_variance:
+        return ()
+    return {each.name for each in candidates(table) if each.kind == "number" or each.is_zeros_and_ones()}
 
 
 def _of_one_vote(view: View, table: Table) -> Fit:
@@ -99,12 +110,12 @@ def _of_one_vote(view: View, table: Table) -> Fit:
 
 
 def _prepare(
-    table: Table, metric: Metric, weights: dict[str, float], scale: str, missing: str, is_raw: bool
+    table: Table, metric: Metric, weights: dict[str, float], scale: str, missing: str
 ) -> tuple[Preparation, dict[str, str]]:
-    features, left_out = fit_features(table, weights, scale, missing, keep_constants=is_raw)
+    features, left_out = fit_features(table, weights, scale, missing, _columns_as_they_are(table, metric, scale))
     for feature in list(features):
         kind = table.columns[feature.columns[0]].kind
-        if is_raw and not can_take(metric, feature, kind):
+        if _is_raw(metric) and not can_take(metric, feature, kind):
             left_out |= dict.fromkeys(feature.columns, f"a {kind}, which {metric.name} cannot compare")
             features.remove(feature)
         elif missing == "error":

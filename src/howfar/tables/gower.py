@@ -25,12 +25,22 @@ GOWER = Metric(
 )
 
 
+def _is_gower(metric: str) -> bool:
+    return metric.partition(":")[0].strip().casefold() == GOWER.name
+
+
+def refuse_gower(metric: object) -> None:
+    """Say why a metric that `howfar metrics` lists is not there for plain numbers."""
+    if isinstance(metric, str) and _is_gower(metric):
+        raise InputError("gower needs a table, for its columns' kinds and ranges. Give one, or choose another metric.")
+
+
 def find_for_table(metric: object) -> tuple[Metric, dict[str, Any]]:
     """Do what the registry's `find` does, with gower among the names."""
     if not isinstance(metric, str):
         return find(metric)
     name, _, settings = (part.strip() for part in metric.partition(":"))
-    if name.casefold() == GOWER.name:
+    if _is_gower(metric):
         return GOWER, find(f"manhattan:{settings}")[1]
     known = [spelling for each in (GOWER, *registered()) for spelling in (each.name, *each.aliases)]
     if name.casefold() not in map(str.casefold, known):

@@ -46,11 +46,11 @@ class PartsView(View):
         groups: dict[Any, list[Feature]] = {}
         for feature in features:
             needs_mark = feature.has_gaps and (skips or feature.fills_gaps)
-            groups.setdefault(
-                (type(feature) if isinstance(feature, Quantity | Levels) else feature, needs_mark), []
-            ).append(feature)
+            # Numbers share a slice of the row, and so do levels. A place or a set has one to itself.
+            sort = type(feature) if isinstance(feature, Quantity | Levels) else feature
+            groups.setdefault((sort, needs_mark), []).append(feature)
 
-        blocks, self._places, width = [], {}, 0
+        blocks, self._slots, width = [], {}, 0
         for (_, needs_mark), group in groups.items():
             can_be_marked = skips or group[0].fills_gaps
             values = slice(width, width + sum(feature.width for feature in group))
@@ -58,7 +58,7 @@ class PartsView(View):
             marks = slice(values.stop, values.stop + len(group)) if is_marked else None
             for at, feature in enumerate(group):
                 start = width + at * feature.width
-                self._places[feature] = (slice(start, start + feature.width), marks and marks.start + at)
+                self._slots[feature] = (slice(start, start + feature.width), marks and marks.start + at)
             self._unmarked += group if can_be_marked and not is_marked else []
             blocks.append(Block(group, values, marks))
             width = (marks or values).stop
@@ -67,14 +67,13 @@ class PartsView(View):
         is_extreme = p > 1 and (combination.has_extreme_units or p > _LARGEST_PLAIN_POWER)
         self._formula = SumOfParts(blocks, p, skips, like.name != "sqeuclidean", like.name == "gower", is_extreme)
         axioms = METRIC if p >= 1 and self._formula.is_rooted and not skips else SYMMETRIC
-        why = "has no value in any column"
         self.metric = Metric(
             like.name,
             self._formula,
             (),
             axioms,
             like.range,
-            undefined_for=why,
+            undefined_for="has no value in any column",
             unrelated=like.unrelated,
             similarity=like.conversion,
         )
@@ -82,14 +81,16 @@ class PartsView(View):
         self.votes = [feature.columns for feature in features]
         self.owners = np.zeros(width, np.int64)
         for vote, feature in enumerate(features):
-            values, mark = self._places[feature]
-            self.owners[values] = self.owners[values.start if mark is None else mark] = vote
+            values, mark = self._slots[feature]
+            self.owners[values] = vote
+            if mark is not None:
+                self.owners[mark] = vote
         self.headings = [features[vote].name for vote in self.owners]
 
     def encode(self, table: Table) -> Floats:
         rows = np.empty((len(table), len(self.owners)), order="F")
         for feature, encoded in zip(self.preparation.features, self.preparation.encode(table), strict=True):
-            values, mark = self._places[feature]
+            values, mark = self._slots[feature]
             rows[:, values] = encoded.values
             if mark is not None:
                 rows[:, mark] = ~encoded.gaps
@@ -115,7 +116,7 @@ class PartsView(View):
         return min(_PAIRS_FOR_PARTS, max(_PAIRS_FOR_PARTS * 200 // len(self.owners), 500))
 
     def parts(self, a: NDArray[Any], b: NDArray[Any], paired: Paired) -> Floats:
-        in_blocks = {feature: row for row, feature in enumerate(self._places)}
+        in_blocks = {feature: row for row, feature in enumerate(self._slots)}
         claims = self._formula.claims(a.T, b.T)[[in_blocks[feature] for feature in self.preparation.features]].T
         if self._formula.p == 1 and not (self._formula.skips_gaps or self._formula.is_mean):
             return claims

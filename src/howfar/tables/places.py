@@ -34,7 +34,7 @@ def pair_places(columns: dict[str, Column], declared: list[str]) -> dict[str, Co
 
 def _as_degrees(column: Column) -> Column | None:
     """Coordinates that happen to be all 0 or 1 have been taken for a flag."""
-    if column.kind == "flag" and set(column.levels()) <= {"0", "1"}:
+    if column.is_zeros_and_ones():
         return replace(column, values=column.numbers(), labels=None)
     return column if column.kind == "number" else None
 

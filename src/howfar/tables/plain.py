@@ -10,6 +10,7 @@ from howfar.errors import InputError
 from howfar.inputs.arrays import from_array
 from howfar.storage.atomic import PathLike
 from howfar.storage.reading import FileOptions, read_file
+from howfar.tables.gower import refuse_gower
 from howfar.tables.ids import Lookup
 from howfar.tables.search import Queries, Search
 from howfar.tables.searchable import Searchable
@@ -17,6 +18,7 @@ from howfar.tables.searchable import Searchable
 
 class PlainRows(Searchable):
     def __init__(self, rows: Rows, metric: Any = "euclidean", **params: Any) -> None:
+        refuse_gower(metric)
         self._rows = rows
         self._search = Search(lambda: rows, rows.ids, metric, params)
 

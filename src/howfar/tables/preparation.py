@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -74,37 +74,37 @@ def read_weights(weights: Any, table: Table) -> dict[str, float]:
         if not isinstance(weight, numbers.Real) or not 0 <= float(weight) < math.inf:
             raise InputError(f"The weight of {name!r} is {weight!r}. Give a number, 0 or more; 0 leaves it out.")
         if weight and name not in usable:
-            why = (
-                "the target"
-                if name == table.target_name
-                else f"{table.columns[name].kind} ({table.columns[name].reason})"
-            )
+            column = table.columns[name]
+            why = "the target" if column is table.target else f"{column.kind} ({column.reason})"
             raise InputError(f"Column {name!r} has a weight, but it is {why}. Drop the weight, or use kinds=.")
     return {name: float(weight) for name, weight in given.items()}
 
 
 def fit_features(
-    table: Table, weights: Mapping[str, float], scale: str, missing: str, keep_constants: bool = False
+    table: Table, weights: Mapping[str, float], scale: str, missing: str, as_they_are: Collection[str] = ()
 ) -> tuple[list[Feature], dict[str, str]]:
-    """Return the features, and the reason for each usable column that is left out."""
+    """Return the features, and the reason for each usable column that is left out.
+
+    The columns in `as_they_are` count even if they are constant, and their yes and no are the numbers 1 and 0.
+    """
     features: list[Feature] = []
     left_out: dict[str, str] = {}
     for column in candidates(table):
-        group = [column]
+        group, is_as_it_is = [column], column.name in as_they_are
         if column.kind == "place":
             if column.spelling.longitude is None:
                 continue
             group.append(table.columns[column.spelling.longitude])
         given = [weights[each.name] for each in group if each.name in weights]
         weight = sum(given) / len(given) if given else 1.0
-        reason = _emptiness(group, keep_constants, missing) if weight else "its weight is 0"
+        reason = _emptiness(group, is_as_it_is, missing) if weight else "its weight is 0"
         if reason:
             left_out |= {each.name: reason for each in group}
         elif column.kind == "place":
             features.append(Place(column, group[1], weight, by_range=scale == "minmax"))
         elif column.kind == "set":
             features.append(Items(column, weight))
-        elif column.labels is None or (keep_constants and TRUTH.keys() >= set(column.levels())):
+        elif column.labels is None or (is_as_it_is and TRUTH.keys() >= set(column.levels())):
             features.append(Quantity(column, weight, scale, missing))
         else:
             features.append(Levels(column, weight))

@@ -85,8 +85,14 @@ class PlaceView(View):
         latitude, longitude = (table.columns[name] for name in self.headings)
         check_degrees(latitude, longitude)
         rows = np.column_stack([latitude.numbers(), longitude.numbers()])
-        way_out = f"use the default metric, which allows for gaps; {self.metric.name} needs a place for every row"
-        refuse_gaps(", ".join(self.headings), np.isnan(rows[:, 0] + rows[:, 1]), table, way_out)
+        if (lacking := np.flatnonzero(np.isnan(rows[:, 0] + rows[:, 1]))).size:
+            either = " or ".join(map(repr, self.headings))
+            others = f" ({len(lacking):,} such rows in all)" * (len(lacking) > 1)
+            raise InputError(
+                f"The metric {self.metric.name} needs a place for every row, and {either} is missing in "
+                f"{table.describe_row(lacking[0])} of {table.name}{others}. Fill or drop such rows, or "
+                "leave metric= out: the default distance allows for gaps."
+            )
         return rows
 
 

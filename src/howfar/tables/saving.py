@@ -80,11 +80,9 @@ def load_space(path: PathLike) -> tuple[Table, Choices]:
 
 
 def _name_of(metric: Any) -> str:
-    name = (
-        metric
-        if isinstance(metric, str)
-        else next((each.name for each in registered() if metric in (each, each.formula)), None)
-    )
+    if isinstance(metric, str):
+        return metric
+    name = next((each.name for each in registered() if metric in (each, each.formula)), None)
     if name is None:
         raise InputError(
             "A saved space holds no code, so its metric needs a name. Register the function with "
