@@ -96,3 +96,10 @@ def test_a_file_redirected_to_standard_input_is_not_overwritten(howfar_command, 
         monkeypatch.setattr("sys.stdin", redirected)
         assert "is the input" in howfar_command("neighbors", "-", "-o", "people.csv", status=2).err
     assert Path("people.csv").read_text() == before
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_behind_standard_output_is_one_message(howfar_command, monkeypatch):
+    with Path("/dev/full").open("w") as full, monkeypatch.context() as patch:
+        patch.setattr("sys.stdout", full)
+        assert "Cannot write to standard output" in howfar_command("neighbors", "people.csv", status=2).err

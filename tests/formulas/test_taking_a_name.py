@@ -42,3 +42,18 @@ def test_a_standard_name_is_allowed_to_the_same_function():
     assert registry.named("manhattan").is_builtin
     with pytest.raises(howfar.InputError, match="always means the built-in"):
         howfar.register_metric(lambda x, y: np.sum(np.minimum(np.abs(x - y), 1e6)), name="manhattan")
+
+
+@pytest.mark.parametrize("kind", [howfar.Index, howfar.Space])
+def test_a_saved_file_keeps_its_metric(kind, tmp_path, monkeypatch):
+    builtin = kind(ROWS, metric="lorentzian")
+    builtin.save(tmp_path / "builtin")
+    with monkeypatch.context() as patch:
+        patch.setattr(registry, "_by_name", dict(registry._by_name))
+        howfar.register_metric(lorentzian)
+        own = kind(ROWS, metric="lorentzian")
+        own.save(tmp_path / "own")
+        for name, made in (("builtin", builtin), ("own", own)):
+            np.testing.assert_array_equal(kind.load(tmp_path / name).pairwise(), made.pairwise())
+    with pytest.raises(howfar.InputError, match="needs the metric 'lorentzian'"):
+        kind.load(tmp_path / "own")

@@ -4,7 +4,7 @@ import csv
 import functools
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Annotated, Any
 
 import typer
@@ -45,13 +45,16 @@ _TABLE_OPTIONS: list[tuple[str, Any, str | None, str]] = [
 ]
 
 
-def takes_table_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options above, but for any that it has itself. Those given reach it as the dict `options`."""
+def takes_table_options(command: Callable[..., None], only: Collection[str] | None = None) -> Callable[..., None]:
+    """Give a command the options above, but for any that it has itself. Those given reach it as the dict `options`.
+
+    `only` names the ones to add, for a command that needs few of them.
+    """
     own = [each for each in inspect.signature(command).parameters.values() if each.name != "options"]
     added = {}
     for flag, kind, metavar, text in _TABLE_OPTIONS:
         name = flag[2:].partition("/")[0].replace("-", "_")
-        if name not in (each.name for each in own):
+        if name not in (each.name for each in own) and (only is None or name in only):
             annotation = Annotated[kind | None, typer.Option(flag, metavar=metavar, help=text, show_default=False)]  # type: ignore[valid-type]
             added[name] = inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 

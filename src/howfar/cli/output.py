@@ -1,11 +1,12 @@
 """Where a result goes: to a file, to a pipe as complete CSV, or to a terminal as a short table."""
 
-import contextlib
+import os
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from howfar.cli.messages import OBEYED, shown
+from howfar.display import OBEYED, shown
+from howfar.errors import InputError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -31,7 +32,7 @@ def deliver(
     frame: "pl.DataFrame", output: str | None, array: Callable[[], Any] | None = None, is_short: bool = True
 ) -> None:
     """`array` gives what a .npy file should hold. With `is_short`, a terminal gets only the start of a long result."""
-    from howfar.storage.writing import write_csv, write_file
+    from howfar.storage.writing import write_file
 
     if output is not None:
         write_file(frame, output, array)
@@ -39,9 +40,22 @@ def deliver(
     elif is_for_people(output):
         _print_table(frame, _SHORT_ROWS if is_short else len(frame))
     else:
-        # The reader may have all it wants, as with `| head`.
-        with contextlib.suppress(BrokenPipeError):
-            write_csv(_without_commands(frame), sys.stdout.buffer)
+        _pipe(frame)
+
+
+def _pipe(frame: "pl.DataFrame") -> None:
+    from howfar.storage.writing import write_csv
+
+    try:
+        write_csv(_without_commands(frame), sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:  # the reader has all it wants, as with `| head`
+        pass
+    except OSError as error:
+        # What is still in the buffer would fail again when Python ends.
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
+        raise InputError(f"Cannot write to standard output: {error.strerror}. Send the result elsewhere.") from None
 
 
 def _without_commands(frame: "pl.DataFrame") -> "pl.DataFrame":
@@ -78,6 +92,7 @@ def _print_table(frame: "pl.DataFrame", most_rows: int) -> None:
 
 
 def _cell(value: object) -> str:
+    """A distance is the result itself here, so it gets a digit more than in a summary."""
     if isinstance(value, float):
         return f"{value:.4f}" if value == 0 or 1e-3 <= abs(value) < 1e7 else f"{value:.3e}"
     return "" if value is None else shown(value)

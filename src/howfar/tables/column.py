@@ -4,13 +4,13 @@ import re
 import unicodedata
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from howfar.once import once
 from howfar.storage.cells import GAP_MARKS
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -65,11 +65,11 @@ class Labels:
     def __init__(self, texts: pl.Series) -> None:
         self.texts = texts
 
-    @cached_property
+    @once
     def keys(self) -> list[str]:
         return [level_key(text) for text in self.texts.to_list()]
 
-    @cached_property
+    @once
     def gaps(self) -> Flags:
         return gap_cells(self.texts)
 

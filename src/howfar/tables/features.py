@@ -1,12 +1,12 @@
 """The things that each get one vote in a distance, with what they have learned from the training rows."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from howfar.engine.memory import check_fits
+from howfar.once import once
 from howfar.tables.column import DAY, TRUTH, Column, Flags, Floats, level_key
 from howfar.tables.places import angle, check_degrees, unit_vectors
 from howfar.tables.scaling import Scale, fit_scale
@@ -63,7 +63,7 @@ class Quantity(Feature):
         self.scale = Scale(spread=DAY) if is_unscaled_date else fit_scale(own_scale, self._present)
         self.spread = self.scale.spread
 
-    @cached_property
+    @once
     def fill(self) -> float:
         return float(self._average(self._present))
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from howfar.errors import InputError, suggest
-from howfar.metrics.registry import SYMMETRIC, Metric, find, registered
+from howfar.errors import InputError
+from howfar.metrics.registry import SYMMETRIC, Metric, find, named, no_such_metric
 
 
 def _on_scaled_rows(x: np.ndarray, y: np.ndarray) -> np.floating:
@@ -42,7 +42,6 @@ def find_for_table(metric: object) -> tuple[Metric, dict[str, Any]]:
     name, _, settings = (part.strip() for part in metric.partition(":"))
     if _is_gower(metric):
         return GOWER, find(f"manhattan:{settings}")[1]
-    known = [spelling for each in (GOWER, *registered()) for spelling in (each.name, *each.aliases)]
-    if name.casefold() not in map(str.casefold, known):
-        raise InputError(f"There is no metric {name!r}. {suggest(name, known)}")
+    if named(name) is None:
+        raise no_such_metric(name, GOWER.name)
     return find(metric)

@@ -3,13 +3,13 @@
 import numbers
 import string
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from howfar.errors import InputError, suggest
+from howfar.once import once
 from howfar.tables import names
 from howfar.tables.column import Positions
 from howfar.tables.dates import may_be_dates
@@ -135,7 +135,7 @@ class Lookup:
     def __init__(self, ids: pl.Series) -> None:
         self._ids = ids
 
-    @cached_property
+    @once
     def _rows(self) -> pl.DataFrame:
         return as_text(self._ids).to_frame("id").with_row_index("row")
 
@@ -144,7 +144,7 @@ class Lookup:
         if isinstance(ids, Sample):
             return ids.positions(len(self._ids))
         many = ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
-        wanted = pl.DataFrame({"id": [self._spelled(each) for each in many]}, {"id": pl.String})
+        wanted = pl.DataFrame({"id": [self.spelled(each) for each in many]}, {"id": pl.String})
         known = self._rows.filter(pl.col("id").is_in(wanted["id"].implode()))
         found = wanted.join(known, on="id", how="left", maintain_order="left_right")
         if found["row"].has_nulls():
@@ -156,7 +156,7 @@ class Lookup:
         """Return whether what was given as something else is an id, or a list of them."""
         many = given if isinstance(given, list) else [given]
         are_plain = bool(many) and all(isinstance(each, str | numbers.Integral) for each in many)
-        return are_plain and set(map(self._spelled, many)) <= set(self._rows["id"])
+        return are_plain and set(map(self.spelled, many)) <= set(self._rows["id"])
 
     def position(self, one: Any) -> int:
         rows = self.positions([one])
@@ -167,7 +167,8 @@ class Lookup:
             )
         return int(rows[0])
 
-    def _spelled(self, one: Any) -> str:
+    def spelled(self, one: Any) -> str:
+        """Return an id as the text that it is matched by."""
         is_whole_float = isinstance(one, numbers.Real) and float(one).is_integer() and self._ids.dtype.is_integer()
         return str(int(one)) if is_whole_float else str(one).strip()
 

@@ -1,13 +1,13 @@
 """Numbers as people write them: with separators, currency signs, percent signs and units."""
 
 import re
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from howfar.errors import InputError
+from howfar.once import once
 from howfar.storage.cells import GAP_WORDS, is_gap
 from howfar.storage.layout import RawTable
 from howfar.tables.column import Flags, Floats, Spelling, gap_cells
@@ -130,7 +130,7 @@ class NumberReader:
             "decimals or thousands. Say which sign marks decimals, with decimal=',' or decimal='.'."
         )
 
-    @cached_property
+    @once
     def _evidence(self) -> str | None:
         """The decimal mark of the columns that leave no doubt, if they agree."""
         texts = (cells for cells in self._table.frame.head(_EVIDENCE_ROWS) if cells.dtype == pl.String)

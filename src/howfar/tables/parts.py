@@ -1,13 +1,13 @@
 """The view for metrics that add up parts. A category is one column of codes, however many levels it has."""
 
 import math
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from howfar.metrics.registry import METRIC, SYMMETRIC, Metric
+from howfar.once import once
 from howfar.tables.column import Floats
 from howfar.tables.features import Feature, Levels, Quantity
 from howfar.tables.formula import Block, SumOfParts
@@ -108,7 +108,7 @@ class PartsView(View):
         has_new_gaps = any(table.columns[name].gaps().any() for feature in self._unmarked for name in feature.columns)
         return self._marking_all if has_new_gaps else self
 
-    @cached_property
+    @once
     def _marking_all(self) -> "PartsView":
         return PartsView(self.preparation, self._combination, marks_all=True)
 

@@ -9,11 +9,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from howfar.errors import InputError
-from howfar.metrics.registry import registered
+from howfar.metrics.registry import named
 from howfar.storage import saved
 from howfar.storage.atomic import PathLike
 from howfar.tables.column import Column, Labels, Spelling
 from howfar.tables.fitting import Choices
+from howfar.tables.gower import GOWER, find_for_table
 from howfar.tables.ids import as_text
 from howfar.tables.preparation import read_weights
 from howfar.tables.table import Table
@@ -80,15 +81,15 @@ def load_space(path: PathLike) -> tuple[Table, Choices]:
 
 
 def _name_of(metric: Any) -> str:
-    if isinstance(metric, str):
-        return metric
-    name = next((each.name for each in registered() if metric in (each, each.formula)), None)
-    if name is None:
+    """Return a name that means the same metric whatever the loading program has registered."""
+    found = find_for_table(metric)[0]
+    if found is not GOWER and named(found.full_name) is not found:
         raise InputError(
             "A saved space holds no code, so its metric needs a name. Register the function with "
             "@howfar.register_metric, both here and where the space is loaded."
         )
-    return name
+    name = GOWER.name if found is GOWER else found.full_name
+    return name + "".join(metric.partition(":")[1:]) if isinstance(metric, str) else name
 
 
 def _as_array(name: str, value: Any) -> NDArray[Any]:

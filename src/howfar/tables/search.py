@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +19,7 @@ from howfar.engine.source import TileSource
 from howfar.errors import InputError
 from howfar.inputs.sides import read_call
 from howfar.metrics.registry import find
+from howfar.once import once
 from howfar.results import Labels, Matches, Neighbors
 from howfar.tables.column import Floats, Positions
 
@@ -43,11 +43,11 @@ class Search:
         self._index: Index | None = None
         self._was_asked = False
 
-    @cached_property
+    @once
     def _references(self) -> Rows:
         return self._make_references()
 
-    @cached_property
+    @once
     def _fitted(self) -> tuple[Any, dict[str, Any]]:
         """The metric with what it learns from all the references, so that it learns nothing from a few of them."""
         metric, in_name = find(self._metric)

@@ -6,7 +6,7 @@ import inspect
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from howfar.engine.rows import Rows
 from howfar.errors import HowfarError, InputError, InputTypeError, check_choice
+from howfar.once import once
 from howfar.storage.atomic import PathLike
 from howfar.storage.reading import FileOptions
 from howfar.tables import explanation
@@ -122,7 +123,7 @@ class Space(Searchable):
         counts = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
         return f"Space({len(self):,} rows; columns: {counts}; metric={self.view.metric.name!r})"
 
-    @cached_property
+    @once
     def ids(self) -> NDArray[Any]:
         """The id of each training row."""
         ids = self.table.ids.to_numpy()
@@ -193,7 +194,7 @@ class Space(Searchable):
         table, choices = load_space(path)
         return cls.of_table(replace(table, library=library or table.library), choices)
 
-    @cached_property
+    @once
     def _typical(self) -> Floats:
         pairs = explanation.typical_pairs(len(self), self.view.affordable_pairs())
         return explanation.mean_parts(self.parts(*pairs)[0])

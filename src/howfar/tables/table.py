@@ -1,11 +1,11 @@
 """A table that has been read and judged. Nothing in it depends on a metric or on statistics of its rows."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import polars as pl
 
 from howfar.errors import InputError
+from howfar.once import once
 from howfar.tables import names
 from howfar.tables.column import Column, Positions
 from howfar.tables.ids import Lookup
@@ -38,7 +38,7 @@ class Table:
     def target(self) -> Column | None:
         return None if self.target_name is None else self.columns[self.target_name]
 
-    @cached_property
+    @once
     def lookup(self) -> Lookup:
         return Lookup(self.ids)
 
