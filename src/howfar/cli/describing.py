@@ -6,23 +6,32 @@ from typing import Annotated, Any
 import typer
 
 from howfar.cli import output as results
-from howfar.cli.messages import report_notes, shown, with_flags
+from howfar.cli.messages import report, report_notes, report_sentences, with_flags
 from howfar.cli.opening import open_space
 from howfar.cli.options import File, Output, takes_table_options
+from howfar.display import shown
+from howfar.errors import HowfarError
 
 Id = Annotated[str, typer.Argument(metavar="ID")]
 
 
 @takes_table_options
 def inspect(file: File, output: Output = None, *, options: dict[str, Any]) -> None:
-    """Say what each column is taken for, why, and its share of the distance."""
+    """Say what each column is taken for, why, its share of the distance, and any reason to doubt the distance."""
     import polars as pl
+
+    from howfar.diagnose.auditing import audit
 
     results.check(output, file)
     space = open_space(file, options | {"quiet": True})
     report_notes(space)
     reasons = pl.Series("reason", map(with_flags, space.decisions()["reason"]))
     results.deliver(space.columns.with_columns(reasons), output, is_short=False)
+    sys.stdout.flush()
+    try:
+        report_sentences(audit(space, seed=options.get("seed", 0)).summary)
+    except HowfarError as error:
+        report("Warning", f"The distance could not be audited. {error}")
 
 
 @takes_table_options

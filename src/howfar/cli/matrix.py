@@ -3,6 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from howfar.cli import output as results
+from howfar.cli.messages import report_doubts
 from howfar.cli.opening import open_rows
 from howfar.cli.options import File, Ids, Output, takes_table_options
 from howfar.errors import InputError
@@ -38,8 +39,10 @@ def matrix(
     count = len(ids or opened[0]) if sample is None else min(sample, len(opened[0]))
     if len(metrics) > 1:
         results.check(output, shape=(count * (count - 1) // 2, len(metrics) + 2))
+        report_doubts(opened[0])
         results.deliver(side_by_side(dict(zip(metrics, opened, strict=True)), picked, similarity), output)
     else:
         results.check(output, shape=(count, count + 1))
         values, labels = opened[0].matrix(ids=picked, as_similarity=similarity)
+        report_doubts(opened[0], None if similarity else values, is_matrix=True)
         results.deliver(labelled_matrix(values, labels), output, lambda: values)

@@ -1,18 +1,21 @@
 """What goes to standard error: decisions, warnings and errors, in the command line's own terms."""
 
 import ast
+import csv
+import io
 import re
 import shlex
 import sys
 from collections import defaultdict
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from howfar.display import OBEYED as OBEYED
+from howfar.display import shown as shown
 
 if TYPE_CHECKING:
     from howfar.tables.space import Space
 
-# Control characters, and those that reorder the text around them.
-OBEYED = [*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
-_ESCAPES = {code: chr(code).encode("unicode_escape").decode() for code in OBEYED}
 _SWITCHES = {
     "id=False": "--no-id",
     "dayfirst=True": "--dayfirst",
@@ -21,14 +24,9 @@ _SWITCHES = {
 }
 _KEYWORD = re.compile(
     r"(?<![^ ])(id|target|columns|ignore|kinds|weights|metric|scale|missing|undefined|repeats|sample|seed|decimal"
-    r"|dayfirst|sheet|header|separator|encoding|radius)=(True|False|'[^']*'|\{'.*?': '[^']*'\})?"
+    r"|dayfirst|sheet|header|separator|encoding|radius)=(True|False|'[^']*'|\{'.*?': '[^']*'\}|\['.*?'\])?"
 )
 _MOST_NAMES = 12
-
-
-def shown(text: object) -> str:
-    """Return text in which a terminal finds nothing to obey."""
-    return str(text).translate(_ESCAPES)
 
 
 def with_flags(message: str) -> str:
@@ -44,14 +42,34 @@ def with_flags(message: str) -> str:
             given = ast.literal_eval(value)
         except (SyntaxError, ValueError):  # it was part of a cell
             return found[0]
-        text = "=".join(*given.items()) if isinstance(given, dict) and len(given) == 1 else str(given)
-        return f"--{name} {shlex.quote(text)}"
+        return f"--{name} {shlex.quote(_as_typed(given))}"
 
     return _KEYWORD.sub(flag, message)
 
 
+def _as_typed(given: Any) -> str:
+    if isinstance(given, list):
+        csv.writer(line := io.StringIO(), lineterminator="").writerow(given)
+        return line.getvalue()
+    return "=".join(*given.items()) if isinstance(given, dict) and len(given) == 1 else str(given)
+
+
 def report(heading: str, message: object) -> None:
     print(f"{heading}: {shown(with_flags(str(message)))}", file=sys.stderr)
+
+
+def report_sentences(sentences: Iterable[str]) -> None:
+    for sentence in sentences:
+        print(shown(with_flags(sentence)), file=sys.stderr)
+
+
+def report_doubts(rows: Any, distances: Any = None, is_matrix: bool = False) -> None:
+    """Warn of what makes a table's distances meaningless. `distances` are those that the command has found."""
+    if hasattr(rows, "table"):  # an array is plain maths, and is taken as it is
+        from howfar.diagnose import severe
+
+        for finding in (severe.quick_findings_of_matrix if is_matrix else severe.quick_findings)(rows, distances):
+            report("Warning", finding)
 
 
 def report_notes(space: "Space") -> None:

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from howfar.cli import output as results
-from howfar.cli.messages import report
+from howfar.cli.messages import report, report_doubts
 from howfar.cli.opening import open_rows
 from howfar.cli.options import File, Ids, Output, takes_table_options
 from howfar.errors import InputError
@@ -30,6 +30,7 @@ def neighbors(
     results.check(output, file, queries)
     (rows,) = open_rows(file, options)
     if radius is not None:
+        report_doubts(rows)
         results.deliver(rows.within(queries, ids=ids or None, radius=radius).to_frame(), output)
         return
     others = len(rows) - (queries is None)
@@ -37,4 +38,6 @@ def neighbors(
         report("Note", f"There are only {others:,} rows to choose from, so all are listed.")
     k = min(k or _USUAL_K, max(others, 1))
     results.check(output, shape=(0 if queries else len(ids or rows) * k, 4))
-    results.deliver(rows.neighbors(queries, ids=ids or None, k=k).to_frame(), output)
+    found = rows.neighbors(queries, ids=ids or None, k=k)
+    report_doubts(rows, found.distances)
+    results.deliver(found.to_frame(), output)

@@ -1,0 +1,1 @@
+"""Is this distance any good, and which is better?"""

@@ -1,0 +1,78 @@
+"""The choices that `compare` and `tune` set side by side."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from howfar.errors import InputError, check_choice
+from howfar.tables.gower import find_for_table
+from howfar.tables.scaling import SCALES
+from howfar.tables.space import Space
+
+_MOST_ONE_HOT = 200
+_ON_PARTS = ("manhattan", "euclidean", "chebyshev", "minkowski", "gower")
+
+
+class Candidate(NamedTuple):
+    """`changes` are the arguments of `Space.refit`. `scale` is None where the metric ignores it."""
+
+    metric: str
+    scale: str | None
+    changes: dict[str, Any]
+    has_learned_weights: bool = False
+
+    @property
+    def name(self) -> str:
+        return ", ".join(filter(None, (self.metric, self.scale, "learned weights" * self.has_learned_weights)))
+
+
+def own_candidate(space: Space) -> Candidate:
+    choices = space.choices
+    return _candidate(choices.metric, choices.params, choices.scale, {})
+
+
+def candidates(space: Space, metrics: Any, scales: Any) -> list[Candidate]:
+    """Return every metric with every scale. None stands for the space's own."""
+    choices, found = space.choices, {}
+    for metric in [None] if metrics is None else _several(metrics, "metrics"):
+        for scale in [choices.scale] if scales is None else _several(scales, "scales"):
+            check_choice("scale", scale, SCALES)
+            if metric is None:
+                each = _candidate(choices.metric, choices.params, scale, {"scale": scale})
+            else:
+                each = _candidate(metric, {}, scale, {"metric": metric, "scale": scale})
+            # Two functions may have one name, as all lambdas do.
+            found[each.name, metric if callable(metric) else None] = each
+    names = [each.name for each in found.values()]
+    return [
+        each._replace(metric=f"{each.metric} {at + 1}") if names.count(each.name) > 1 else each
+        for at, each in enumerate(found.values())
+    ]
+
+
+def affordable(space: Space, metrics: Iterable[str]) -> list[str]:
+    """Leave out the metrics that need a column for each level, if there are very many."""
+    preparation = space.view.preparation
+    width = sum(len(feature.vector_names()) for feature in preparation.features) if preparation else np.inf
+    return [metric for metric in metrics if width <= _MOST_ONE_HOT or metric.partition(":")[0] in _ON_PARTS]
+
+
+def spelled(metric: str, params: Mapping[str, Any]) -> str:
+    """Return a metric's name with its parameters, as in "minkowski:p=3". Arrays are left out."""
+    settings = ",".join(f"{name}={value}" for name, value in params.items() if isinstance(value, str | Real))
+    return metric + f":{settings}" * bool(settings)
+
+
+def _several(given: Any, option: str) -> list[Any]:
+    several = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not several:
+        raise InputError(f"The list of {option} is empty. Name some, or leave it out.")
+    return several
+
+
+def _candidate(metric: Any, params: Any, scale: str, changes: dict[str, Any]) -> Candidate:
+    found, in_name = find_for_table(metric)
+    is_scaled = found.takes == "numbers" and not found.wants_raw_columns and found.name != "gower"
+    return Candidate(spelled(found.name, {**in_name, **params}), scale if is_scaled else None, changes)

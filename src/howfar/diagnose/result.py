@@ -1,0 +1,21 @@
+"""What the results of diagnosis share."""
+
+from typing import Any
+
+from howfar.display import Displayed
+from howfar.tables.explanation import as_frame
+
+
+class Result(Displayed):
+    @property
+    def _library(self) -> str:
+        return "polars"
+
+    def to_frame(self) -> Any:
+        """Return the result's table, in the caller's kind of frame."""
+        return as_frame(self._table(), self._library)
+
+
+def said_sample(what: str, taken: int, count: int, seed: int) -> list[str]:
+    """Return a sentence that owns up to a sample, if it is one."""
+    return [f"{what} a sample of {taken:,} of the {count:,} rows, with seed {seed}."] if taken < count else []

@@ -1,0 +1,165 @@
+"""Cross-validation of neighbour prediction, with all preparation fitted inside each training fold."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from howfar.diagnose.twins import find_twins
+from howfar.errors import InputError
+from howfar.models import voting
+from howfar.models.targets import read_target
+from howfar.tables.column import Positions
+from howfar.tables.space import Space
+from howfar.tables.table import Table
+
+USUAL_K = 15
+FEWEST_ROWS = 20
+_FOLDS = 5
+# How often noise may pass for a difference.
+_FALSE_ALARMS = 0.005
+
+
+class Labelled(NamedTuple):
+    """Rows of a space that have a target. Rows of one group are copies, and must stay on one side of any split."""
+
+    space: Space
+    rows: Positions
+    values: NDArray[Any]
+    groups: Positions
+    class_count: int
+
+    @classmethod
+    def of(cls, space: Space) -> "Labelled":
+        target, twins = read_target(space.table), find_twins(space)
+        if len(target.rows) < FEWEST_ROWS:
+            raise InputError(
+                f"Only {len(target.rows)} rows have a {target.name!r}, too few to score. Give {FEWEST_ROWS} or more."
+            )
+        if len(target.classes) > len(target.rows) / 2:
+            raise InputError(
+                f"The target {target.name!r} has {len(target.classes):,} classes in {len(target.rows):,} rows, so most "
+                "are never seen twice. Choose another column."
+            )
+        groups = twins.groups[target.rows]
+        are_kept_together = twins.are_copies and len(np.unique(groups)) >= FEWEST_ROWS
+        groups = groups if are_kept_together else np.arange(len(groups))
+        return cls(space, target.rows, target.values, groups, len(target.classes))
+
+    @property
+    def has_copies(self) -> bool:
+        return len(np.unique(self.groups)) < len(self.groups)
+
+    def take(self, which: Any) -> "Labelled":
+        return self._replace(rows=self.rows[which], values=self.values[which], groups=self.groups[which])
+
+    def deal(self, hands: int, seed: int) -> Positions:
+        """Return a hand for each row, at random, with every class spread evenly."""
+        _, firsts, group = np.unique(self.groups, return_index=True, return_inverse=True)
+        luck = np.random.default_rng(seed).permutation(len(firsts))
+        order = np.lexsort((luck, self.values[firsts])) if self.class_count else luck
+        hand = np.empty(len(order), np.int64)
+        hand[order] = np.arange(len(order)) % hands
+        return hand[group]
+
+    def at_most(self, count: int, seed: int) -> "Labelled":
+        if len(self.rows) <= count:
+            return self
+        return self.take(np.sort(np.random.default_rng(seed).permutation(len(self.rows))[:count]))
+
+
+class Outcome(NamedTuple):
+    """Predictions for rows that were held out."""
+
+    truth: NDArray[Any]
+    predicted: NDArray[Any]
+    is_class: bool
+
+    @property
+    def score(self) -> voting.Score:
+        return voting.score(*self)
+
+    def has_skill(self, tries: int = 1) -> bool:
+        """Return whether the score is above that of no skill by more than the luck of the best of `tries`."""
+        score = self.score
+        error = score.error
+        if self.is_class:
+            # A rare class whose few rows all happen to be right shows no spread, so chance's own error counts too.
+            classes, counts = np.unique(self.truth, return_counts=True)
+            rates = np.bincount(self.predicted, minlength=classes[-1] + 1)[classes] / len(self.truth)
+            error = max(error, math.sqrt(np.sum(rates * (1 - rates) / counts)) / len(classes))
+        return score.value - score.baseline > _margin(tries) * error + 1e-12
+
+    def beats(self, other: "Outcome", tries: int = 1) -> bool:
+        """Return whether this is better, on the same rows, by more than the luck of the best of `tries`."""
+        differences = voting.row_scores(*self) - voting.row_scores(*other)
+        error = voting.standard_error(differences)
+        if self.is_class:
+            counts = np.bincount(self.truth)
+            disagree = (self.predicted == self.truth) != (other.predicted == self.truth)
+            error = max(error, math.sqrt(np.sum(disagree / counts[self.truth] ** 2.0)) / np.count_nonzero(counts))
+        # A gain within the score's own error is too small to act on, however sure.
+        return bool(differences.mean() > max(_margin(tries) * error, self.score.error) + 1e-12)
+
+
+def _margin(tries: int) -> float:
+    return NormalDist().inv_cdf(1 - _FALSE_ALARMS / max(tries, 1))
+
+
+class Fold(NamedTuple):
+    """`space` is fitted on the training rows alone, whose targets are `values`."""
+
+    space: Space
+    values: NDArray[Any]
+    class_count: int
+    queries: Table
+    truth: NDArray[Any]
+
+    @classmethod
+    def of(cls, train: Labelled, test: Labelled) -> "Fold":
+        space = train.space.refit(train.rows)
+        return cls(space, train.values, train.class_count, test.space.table.take(test.rows), test.values)
+
+
+Changes = Mapping[str, Any]
+
+
+class Trials:
+    """Folds on which any number of choices can be scored, each on the same rows."""
+
+    def __init__(self, folds: Sequence[Fold], ks: Iterable[int]) -> None:
+        self.folds = folds
+        self.rows_scored = sum(len(fold.truth) for fold in folds)
+        fewest, wanted = min(len(fold.values) for fold in folds), sorted(set(ks))
+        self.ks = [k for k in wanted if k <= fewest // 2] or [min(wanted[0], fewest)]
+        self.usual_k = min(self.ks, key=lambda k: abs(k - USUAL_K))
+
+    @classmethod
+    def across(cls, labelled: Labelled, ks: Iterable[int], most_scored: int, seed: int) -> "Trials":
+        """Make as many of five folds as it takes to score `most_scored` rows."""
+        hands, folds, left = labelled.deal(_FOLDS, seed), [], most_scored
+        for hand in range(_FOLDS):
+            test = labelled.take(hands == hand).at_most(left, seed)
+            folds.append(Fold.of(labelled.take(hands != hand), test))
+            if not (left := left - len(test.rows)):
+                break
+        return cls(folds, ks)
+
+    def run(self, changes: Changes | Callable[[Fold], Changes]) -> dict[int, Outcome]:
+        """Return the outcome for each k, from one search in each fold. `changes` are arguments of `Space.refit`."""
+        predicted: dict[int, list[NDArray[Any]]] = {k: [] for k in self.ks}
+        for fold in self.folds:
+            space = fold.space.refit(**(changes(fold) if callable(changes) else changes))
+            distances, indices = space.neighbors(fold.queries, k=self.ks[-1])
+            for k, parts in predicted.items():
+                parts.append(voting.predictions(fold.values, indices[:, :k], distances[:, :k], fold.class_count))
+        truth, is_class = np.concatenate([fold.truth for fold in self.folds]), bool(self.folds[0].class_count)
+        return {k: Outcome(truth, np.concatenate(parts), is_class) for k, parts in predicted.items()}
+
+    def best_k(self, outcomes: Mapping[int, Outcome]) -> int:
+        """Return the usual k, unless another beats it by more than the noise."""
+        best = max(outcomes, key=lambda k: outcomes[k].score.value)
+        return best if outcomes[best].beats(outcomes[self.usual_k], len(outcomes)) else self.usual_k

@@ -1,0 +1,253 @@
+"""Search for the distance whose neighbours best predict a target."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from howfar.diagnose.recipes import Candidate, affordable, candidates, own_candidate
+from howfar.diagnose.result import Result, said_sample
+from howfar.diagnose.trials import Changes, Fold, Labelled, Outcome, Trials
+from howfar.diagnose.weighting import learn_weights
+from howfar.errors import HowfarError, InputError, check_choice
+from howfar.models.spaces import as_space
+from howfar.models.voting import Score
+from howfar.tables.preparation import read_weights
+from howfar.tables.space import Space
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_POWERS = {"minkowski:p=0.5": 0.5, "manhattan": 1, "minkowski:p=1.5": 1.5, "euclidean": 2, "minkowski:p=3": 3}
+METRICS = (*_POWERS, "chebyshev", "cosine", "mahalanobis", "gower")
+SCALES = ("standard", "robust", "minmax", "rank", "log")
+KS = (1, 3, 5, 9, 15, 25, 51)
+_SCORED, _TESTED, _REFERENCES = 4000, 10_000, 50_000
+_SHOWN = 8
+
+
+class Entry(NamedTuple):
+    """A candidate's cross-validated outcomes within the search, and the k chosen for it."""
+
+    candidate: Candidate
+    outcomes: dict[int, Outcome]
+    k: int
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.outcomes[self.k]
+
+
+def tune(
+    data: Any,
+    target: Any = None,
+    *,
+    metrics: Any = None,
+    scales: Any = None,
+    ks: Any = None,
+    weigh: bool = True,
+    seed: int = 0,
+    **options: Any,
+) -> "Tuning":
+    """Search metrics, scalings, Minkowski p, k and column weights, and score the winner on rows that were set aside.
+
+    data: a `Space` or anything that makes one; `options` are `Space`'s. Its own distance is the default, which is kept
+        unless another beats it by more than the noise.
+    metrics, scales, ks: what to try, in place of the usual ones.
+    weigh: whether to learn column weights too.
+    """
+    ks = list(KS if ks is None else np.ravel(ks).tolist())
+    if not ks or not all(type(k) is int and k > 0 for k in ks):
+        raise InputError(f"ks={ks!r}, but they are numbers of neighbours. Give whole numbers, 1 or more.")
+    space = as_space(data, options | {"target": target, "seed": seed})
+    labelled = Labelled.of(space)
+    is_set_aside = labelled.deal(4, seed) == 0
+    test = labelled.take(is_set_aside).at_most(_TESTED, seed)
+    searched = labelled.take(~is_set_aside).at_most(_REFERENCES, seed)
+    trials = Trials.across(searched, ks, _SCORED, seed)
+
+    def enter(candidate: Candidate, changes: Changes | Callable[[Fold], Changes]) -> Entry:
+        outcomes = trials.run(changes)
+        return Entry(candidate, outcomes, trials.best_k(outcomes))
+
+    default, left_out = enter(own_candidate(space), {}), []
+    entries = [default]
+    usual = affordable(space, METRICS)
+    for each in candidates(space, usual if metrics is None else metrics, SCALES if scales is None else scales):
+        if each.name != default.candidate.name:
+            try:
+                entries.append(enter(each, each.changes))
+            except HowfarError as error:
+                if metrics is not None:
+                    raise
+                left_out.append(f"Left out {each.metric}: {error}")
+    weighted = _Weighted(trials.folds, seed)
+    if weigh:
+        entries += [enter(each, weighted.changes_for(each)) for each in _to_weigh(space, entries)]
+
+    best = max(entries, key=lambda entry: entry.outcome.score.value)
+    tries = len(entries)
+    winner = best if best.outcome.has_skill(tries) and best.outcome.beats(default.outcome, tries) else default
+    last = Fold.of(searched, test)
+    changes = winner.candidate.changes
+    if winner.candidate.has_learned_weights:
+        changes = dict(_Weighted([last], seed).changes_for(winner.candidate)(last))
+    held_out, of_default = (
+        next(iter(Trials([last], [entry.k]).run(own).values())) for entry, own in ((winner, changes), (default, {}))
+    )
+    notes = [
+        *said_sample("The search used", len(searched.rows), int((~is_set_aside).sum()), seed),
+        *said_sample("It scored candidates on", trials.rows_scored, len(searched.rows), seed),
+        *["Equal rows were kept together, so that none predicts its own copy."] * labelled.has_copies,
+        *dict.fromkeys(left_out),
+    ]
+    return Tuning(space.refit(**changes), winner, entries, held_out, of_default.score, seed, notes)
+
+
+def _to_weigh(space: Space, entries: list[Entry]) -> list[Candidate]:
+    """Return the candidates that get learned weights: Manhattan and Euclidean, on the first scaling and the best."""
+    plain = [entry for entry in entries if entry.candidate.metric in ("manhattan", "euclidean")]
+    if not plain or len(space.refit(metric="manhattan").view.votes) < 2:
+        return []
+    best = max(plain, key=lambda entry: entry.outcome.score.value)
+    chosen = [each for each, _, _ in plain if each.scale in (plain[0].candidate.scale, best.candidate.scale)]
+    return [each._replace(has_learned_weights=True) for each in chosen]
+
+
+class _Weighted:
+    """Weights learned from each fold's own training rows, once for each scaling."""
+
+    def __init__(self, folds: Any, seed: int) -> None:
+        @cache
+        def learned(at: int, scale: str) -> dict[str, float]:
+            fold = folds[at]
+            space = fold.space.refit(metric="manhattan", scale=scale)
+            return learn_weights(space, fold.values, bool(fold.class_count), seed)
+
+        self._folds, self._learned = folds, learned
+
+    def changes_for(self, candidate: Candidate) -> Callable[[Fold], Changes]:
+        def changes(fold: Fold) -> Changes:
+            at = next(at for at, each in enumerate(self._folds) if each is fold)
+            # A weight multiplies the part's power, so it is raised to the same power to stretch the column alike.
+            power = _POWERS[candidate.metric]
+            weights = {name: float(f"{w**power:.2g}") for name, w in self._learned(at, candidate.scale).items()}
+            return {"metric": candidate.metric, "scale": candidate.scale, "weights": weights}
+
+        return changes
+
+
+@dataclass(frozen=True, repr=False)
+class Tuning(Result):
+    """`space` is the winner, fitted on all the rows, and `score` is from rows that the search never saw."""
+
+    space: Space
+    _winner: Entry
+    _entries: list[Entry]
+    _held_out: Outcome
+    _of_default: Score
+    _seed: int
+    notes: list[str]
+
+    @property
+    def _library(self) -> str:
+        return self.space.table.library
+
+    @property
+    def k(self) -> int:
+        """How many neighbours should vote."""
+        return self._winner.k
+
+    @property
+    def score(self) -> float:
+        """The held-out balanced accuracy or R2."""
+        return self._held_out.score.value
+
+    @property
+    def standard_error(self) -> float:
+        return self._held_out.score.error
+
+    @property
+    def baseline(self) -> float:
+        """The score of no skill."""
+        return self._held_out.score.baseline
+
+    @property
+    def default_score(self) -> float:
+        """The default distance's score on the same rows."""
+        return self._of_default.value
+
+    @property
+    def kept_default(self) -> bool:
+        return self._winner is self._entries[0]
+
+    @property
+    def predicts(self) -> bool:
+        """Whether the score is better than chance."""
+        return self._held_out.has_skill()
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """The winner's weights, or nothing if every column has one vote."""
+        return read_weights(self.space.choices.weights, self.space.table)
+
+    @property
+    def summary(self) -> list[str]:
+        name, rivals = f"{self._winner.candidate.name!r} with k={self.k}", len(self._entries) - 1
+        sentences = [
+            f"No recipe predicts {self.space.table.target_name!r} better than chance, on the rows that were set aside."
+        ] * (not self.predicts)
+        if self.kept_default:
+            sentences.append(f"Kept the default, {name}: none of {rivals} others beats it by more than the noise.")
+        else:
+            sentences.append(f"The winner is {name}, of {rivals + 1} candidates.")
+        sentences.append(
+            f"On {len(self._held_out.truth):,} rows that the search never saw (a sample, with seed {self._seed}): "
+            f"{self._held_out.score}." + f" The default scores {self.default_score:.3f}." * (not self.kept_default)
+        )
+        if self._winner.candidate.has_learned_weights:
+            heavy = sorted(self.weights.items(), key=lambda item: -item[1])
+            spelled = ", ".join(f"{column!r} {weight:g}" for column, weight in heavy[:12])
+            sentences.append(f"Weights: {spelled}{', ...' * (len(heavy) > 12)}.")
+        legend = "The search's own scores rank the candidates, and flatter the best of them."
+        return [*sentences, " ".join([legend, *self.notes])]
+
+    def _table(self) -> dict[str, list[Any]]:
+        entries = sorted(self._entries, key=lambda entry: (entry is not self._winner, -entry.outcome.score.value))
+        return {
+            "metric": [entry.candidate.metric for entry in entries],
+            "scale": [entry.candidate.scale for entry in entries],
+            "learned_weights": [entry.candidate.has_learned_weights for entry in entries],
+            "k": [entry.k for entry in entries],
+            "search_score": [entry.outcome.score.value for entry in entries],
+            "standard_error": [entry.outcome.score.error for entry in entries],
+            "chosen": [entry is self._winner for entry in entries],
+        }
+
+    def _cells(self) -> list[list[str]]:
+        return super()._cells()[: _SHOWN + 1]
+
+    def plot(self, kind: str = "p") -> "Figure":
+        """Draw the score against Minkowski's "p", the best candidates' "scores", or the winner's "weights"."""
+        from howfar.plots import columns, metrics
+
+        check_choice("kind", kind, ("p", "scores", "weights"))
+        if kind == "weights":
+            votes = self.weights or {name: 1.0 for vote in self.space.view.votes for name in vote}
+            return columns.column_bars("Weights", list(votes), list(votes.values()), np.ones(len(votes)), "one vote")
+        score = self._entries[0].outcome.score
+        if kind == "p":
+            scale = self._winner.candidate.scale or SCALES[0]
+            curve = sorted(
+                (_POWERS[each.metric], outcomes[self.k].score)
+                for each, outcomes, _ in self._entries
+                if each.metric in _POWERS and each.scale == scale and not each.has_learned_weights
+            )
+            if len(curve) > 1:
+                powers, values, errors = zip(*((p, own.value, own.error) for p, own in curve), strict=True)
+                return metrics.against_p(powers, values, score.name, errors)
+        top = sorted(self._entries, key=lambda entry: -entry.outcome.score.value)[:15]
+        _, values, errors, _ = zip(*(entry.outcome.score for entry in top), strict=True)
+        return metrics.scores([entry.candidate.name for entry in top], values, errors, score.baseline, score.name)

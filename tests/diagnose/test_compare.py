@@ -1,0 +1,75 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import cdist, pdist
+from scipy.stats import spearmanr, zscore
+
+import howfar
+
+
+def test_overlap_and_rank_correlation_match_scipys(rng):
+    rows = rng.normal(size=(300, 5))
+    result = howfar.compare(rows, ["cityblock", "chebyshev"])
+    a, b = (np.argsort(cdist(zscore(rows), zscore(rows), name))[:, 1:11] for name in ("cityblock", "chebyshev"))
+    shared = np.array([len(set(x) & set(y)) / 10 for x, y in zip(a, b, strict=True)])
+    assert result.overlap[0, 1] == pytest.approx(shared.mean())
+    true = spearmanr(pdist(zscore(rows), "cityblock"), pdist(zscore(rows), "chebyshev")).statistic
+    assert result.rank_correlation[0, 1] == pytest.approx(true, abs=0.02)
+    assert result.changed["id"].to_list() == np.argsort(shared, kind="stable")[:10].tolist()
+    assert (result.differs, result.predicts, result.best) == (True, None, None)
+
+
+def test_the_same_order_is_no_difference(healthy):
+    result = howfar.compare(healthy, ["euclidean", "sqeuclidean"])
+    assert not result.differs
+    assert "no difference" in result.verdict
+
+
+def test_equally_good_recipes_are_no_difference(rng):
+    y = rng.integers(0, 2, 500)
+    table = pd.DataFrame(rng.normal(size=(500, 4)) + y[:, None]).assign(y=y)
+    result = howfar.compare(table, ["manhattan", "euclidean"], ["standard", "minmax"], target="y")
+    assert (result.predicts, result.differs, result.best) == (True, False, None)
+    assert "no difference" in result.verdict
+    frame = result.to_frame()
+    # Classes two standard deviations apart can be told apart 84% of the time.
+    assert (abs(frame.score - 0.84) < 3 * frame.standard_error).all()
+    assert frame.standard_error.between(0.012, 0.022).all()
+    assert (frame.baseline == 0.5).all()
+
+
+def test_a_real_difference_is_found(healthy):
+    space = howfar.Space(healthy.assign(y=healthy.rating > 3))
+    assert howfar.compare(space, scales=["none", "standard"], target="y").best == "manhattan, standard"
+
+
+@pytest.mark.parametrize("classes", [0, 2, 40])
+def test_nothing_predicts_noise_even_among_copies(rng, healthy, classes):
+    table = healthy[:200].assign(
+        y=rng.choice([f"class {n}" for n in range(classes)], 200) if classes else rng.random(200)
+    )
+    result = howfar.compare(pd.concat([table] * 3, ignore_index=True), scales=["standard", "rank"], target="y")
+    assert (result.predicts, result.differs) == (False, False)
+    assert result.verdict.startswith("No recipe predicts 'y'")
+
+
+def test_functions_and_text():
+    rows = np.random.default_rng(0).random((30, 3))
+    functions = [lambda x, y: np.sum(abs(x - y)), lambda x, y: np.max(abs(x - y))]
+    assert len(set(howfar.compare(rows, functions).names)) == 2
+    words = pd.DataFrame({"name": ["anna", "anne", "hanna", "bob", "rob", "robert"]})
+    assert howfar.compare(words, ["levenshtein", "jaro_winkler"]).names == ["levenshtein", "jaro_winkler"]
+
+
+def test_a_usual_recipe_that_cannot_run_is_left_out_and_a_named_one_is_an_error(healthy):
+    space = howfar.Space(healthy, weights={"age": 2})
+    assert "Left out mahalanobis" in howfar.compare(space).summary[-1]
+    with pytest.raises(ValueError, match="takes no weights"):
+        howfar.compare(space, ["manhattan", "mahalanobis"])
+
+
+def test_no_recipe_predicts_the_fare_of_made_up_rides(shared):
+    space = howfar.Space(shared / "data/ola_Bookings-20000-Rows.xlsx", target="Booking_Value", sample=2000)
+    assert not howfar.compare(space, scales=["standard", "none"]).predicts
+    tuned = howfar.tune(space, metrics="manhattan", scales=["standard", "rank"])
+    assert (tuned.predicts, tuned.kept_default) == (False, True)
