@@ -1,13 +1,13 @@
 """What searches return, and the labelled frames that results become."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from howfar.engine.rows import Rows
+from howfar.once import once
 
 
 class Labels(NamedTuple):
@@ -31,7 +31,7 @@ class _Found:
     def _offsets(self) -> NDArray[np.int64]:
         raise NotImplementedError
 
-    @cached_property
+    @once
     def ids(self) -> NDArray[Any]:
         """The labels of the rows in `indices`."""
         references = self._labels.references

@@ -1,7 +1,7 @@
 """A recipe's formula for rows of one width and dtype, with its kernels, each compiled when first needed."""
 
 from collections.abc import Hashable
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from howfar.formula.program import Program
 from howfar.formula.trace import trace
 from howfar.metrics.ranking import shared_ranks
 from howfar.metrics.registry import Domain
+from howfar.once import once
 
 _FORMULAS_KEPT = 128
 
@@ -42,26 +43,26 @@ class Compiled:
         # Where others keep what they work out from the formula.
         self.derived: dict[Hashable, Any] = {}
 
-    @cached_property
+    @once
     def packed(self) -> Program:
         return Program(self.formula, self.width, self.dtype, hoist=True, gaps=self.gaps)
 
-    @cached_property
+    @once
     def plain(self) -> Program:
         # One pair is not checked beforehand. NaN sends it the general way, which names the cause.
         formula = apply("where", self._allowed, self.formula, literal(np.nan)) if self._allowed else self.formula
         return Program(formula, self.width, self.dtype, hoist=False, gaps=self.gaps)
 
-    @cached_property
+    @once
     def pack(self) -> Any:
         return packing.pack_kernel(self.target, self.dtype, self.packed.row_code)
 
-    @cached_property
+    @once
     def one_pair(self) -> Any:
         kernel = pairs.one_pair_kernel(self.target, self.dtype, self.plain.pair_code.result, self.gaps)
         return (lambda table, x, y: kernel(table, *shared_ranks(x, y))) if self._ranks else kernel
 
-    @cached_property
+    @once
     def paired(self) -> Any:
         return pairs.paired_kernel(self.target, self.dtype, self.plain.pair_code.result)
 

@@ -4,13 +4,14 @@ import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, NamedTuple, TypeVar, overload
 
 from numpy.typing import NDArray
 
 from howfar.errors import InputError, InputTypeError, check_choice, suggest
 from howfar.metrics.standard_names import STANDARD, check_agrees
+from howfar.once import once
 
 Formula = Callable[..., Any]
 F = TypeVar("F", bound=Formula)
@@ -113,12 +114,12 @@ class Metric:
         """Return the name that means this metric whatever else is registered, and so suits a saved file."""
         return (BUILTIN if self.is_builtin else OWN) + self.name
 
-    @cached_property
+    @once
     def is_builtin(self) -> bool:
         """A built-in formula depends on its arguments alone, so its trace can be kept."""
         return (getattr(self.formula, "__module__", None) or "").startswith("howfar.")
 
-    @cached_property
+    @once
     def parameters(self) -> tuple[str, ...] | None:
         """Return the names that the formula takes after the two rows, or None if it takes any."""
         try:
