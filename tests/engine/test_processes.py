@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,6 +15,7 @@ import pytest
 
 import howfar
 from howfar.engine import progress
+from howfar.once import once
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 
@@ -43,6 +45,37 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
     print(pool.map(total, ["euclidean", "manhattan"]) == [before, total("manhattan")])
 """
     assert python(code).stdout == "True\n"
+
+
+@posix_only
+def test_a_fork_while_another_thread_is_at_work():
+    code = """
+import os, signal, threading, warnings, numpy as np, howfar
+warnings.simplefilter("ignore")
+X, done = np.ones((3, 20_000)), threading.Event()
+def work():
+    while not done.is_set(): howfar.pairwise(X, w=np.random.rand(20_000))
+threading.Thread(target=work).start()
+for _ in range(6):
+    if not (child := os.fork()):
+        signal.alarm(20)
+        os._exit(int(howfar.pairwise(X, metric="manhattan").sum()))
+    print(os.waitpid(child, 0)[1], end="")
+done.set()
+"""
+    assert python(code).stdout == "000000"
+
+
+def test_threads_that_race_for_an_attribute_get_the_same_one():
+    class Slow:
+        @once
+        def value(self):
+            both_are_computing.wait()
+            return object()
+
+    slow, both_are_computing = Slow(), threading.Barrier(2, timeout=20)
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(lambda _: slow.value, range(2))) == [slow.value] * 2
 
 
 @posix_only
