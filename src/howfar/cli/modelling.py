@@ -2,4 +2,6 @@
 
 from collections.abc import Callable
 
-COMMANDS: list[Callable[..., None]] = []
+from howfar.cli import outliers, predict, recommend, segments
+
+COMMANDS: list[Callable[..., None]] = [segments.segments, outliers.outliers, predict.predict, recommend.recommend]

@@ -1,0 +1,65 @@
+"""Why rows stand out, in the table's own units."""
+
+from functools import cache
+
+import numpy as np
+
+from howfar.models.outlier_signs import shrunk_precision
+from howfar.models.values import spoken, usual_value
+from howfar.tables.column import Flags, Floats, Positions
+from howfar.tables.space import Space
+
+_MOST_COLUMNS = 3
+# A column is named if it has this much of the blame that the first one has.
+_WORTH_NAMING = 0.4
+_MOST_QUANTITIES = 1000
+
+
+def reasons(space: Space, rows: Positions, blame: Floats, nearest: Positions, ordinary: Flags) -> dict[str, list[str]]:
+    """Return each row's kind, the columns responsible, and their values beside what would be expected."""
+    votes, columns = space.view.votes, space.table.columns
+    overall = cache(lambda name: usual_value(columns[name]))
+
+    def contrast(name: str, row: int, is_extreme: bool) -> str:
+        own = columns[name].original(row)
+        nearby = own if is_extreme else usual_value(columns[name].take(nearest[row]))
+        beside = f"usually {spoken(overall(name))}" if nearby == own else f"similar rows: {spoken(nearby)}"
+        return f"{name} {spoken(own)} ({beside})"
+
+    found: dict[str, list[str]] = {"kind": [], "columns": [], "why": []}
+    for row, amounts, is_in_pattern in zip(rows, blame, _are_extreme(space, rows, ordinary), strict=True):
+        order = np.argsort(-amounts, kind="stable")[:_MOST_COLUMNS]
+        names = [name for vote in order if amounts[vote] >= _WORTH_NAMING * amounts.max() for name in votes[vote]]
+        is_extreme = is_in_pattern and isinstance(columns[names[0]].values[row], float)
+        found["kind"].append("extreme" if is_extreme else "strange")
+        found["columns"].append(", ".join(names))
+        found["why"].append("; ".join(contrast(name, row, is_extreme) for name in names))
+    return found
+
+
+def _are_extreme(space: Space, rows: Positions, ordinary: Flags) -> Flags:
+    """Return which rows have very large or small values that still go together as those of ordinary rows do.
+
+    Amounts often go together as products do, so the pattern may hold in the values or in their logarithms.
+    """
+    compared = (space.table.columns[name] for vote in space.view.votes for name in vote)
+    quantities = [column.values for column in compared if column.labels is None][:_MOST_QUANTITIES]
+    if not quantities or not ordinary.any():
+        return np.zeros(len(rows), bool)
+    values = np.column_stack([np.where(np.isnan(each), np.nanmedian(each), each) for each in quantities])
+    values /= np.abs(values).max(axis=0) + np.finfo(float).tiny
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = np.where((values[ordinary] > 0).all(axis=0), np.log(values), values)
+        (sizes, fits), (_, fits_in_logs) = (_against(each[ordinary], each[rows]) for each in (values, logs))
+    return np.asarray((sizes > 1) & (fits | fits_in_logs))
+
+
+def _against(ordinary: Floats, rows: Floats) -> tuple[Floats, Flags]:
+    """Return how far out rows are, where 1 is beyond nearly all ordinary ones, and whether they keep to the pattern.
+
+    Allowing for correlations leaves an ordinary row about as far out as before, and puts a mismatched one much further.
+    """
+    centre, spread = ordinary.mean(axis=0), ordinary.std(axis=0)
+    ordinary, rows = ((each - centre) / np.where(spread > 1e-14, spread, 1) for each in (ordinary, rows))
+    plain, allowing = (rows**2).sum(axis=1), (rows @ shrunk_precision(ordinary, 1) * rows).sum(axis=1)
+    return plain / np.quantile((ordinary**2).sum(axis=1), 0.99), np.isfinite(plain) & (allowing <= 2 * plain)

@@ -1,0 +1,167 @@
+"""The ways in which a row can stand out. Each gives every row a score, and can say which columns raised it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from howfar.engine.matrix import matrix
+from howfar.errors import InputError
+from howfar.metrics import covariances
+from howfar.models.algorithms.density import log_kernel_sums
+from howfar.models.algorithms.lof import fit_lof
+from howfar.models.algorithms.subsets import between
+from howfar.models.vectors import Vectors, has_vectors
+from howfar.once import once
+from howfar.tables.column import Floats, Positions
+from howfar.tables.space import Space
+
+# Without it, two columns that agree but for rounding would make the rounding look like news.
+_LEAST_SHRINKAGE = 0.02
+_COMPANIONS, _USUAL_ROWS, _LANDMARKS = 5, 200, 64
+
+
+class Sign(NamedTuple):
+    """`blame` takes positions, and returns rows x votes."""
+
+    scores: Floats
+    blame: Callable[[Positions], Floats]
+
+
+def shrunk_precision(centred: Floats, variance: float) -> Floats:
+    """Return the inverse of a covariance that is drawn towards `variance`, the more so the fewer rows there are."""
+    count, width = centred.shape
+    shrinkage = max(_LEAST_SHRINKAGE, width / (count + width))
+    return np.linalg.inv((1 - shrinkage) / count * (centred.T @ centred) + shrinkage * (variance or 1) * np.eye(width))
+
+
+class Signs:
+    def __init__(self, space: Space, k: int) -> None:
+        self.space, self._k = space, k
+
+    @once
+    def nearest(self) -> tuple[Floats, Positions]:
+        distances, indices = self.space.neighbors(k=self._k)
+        return np.where(np.isnan(distances), np.inf, distances), indices
+
+    def isolation(self) -> Sign:
+        return Sign(self.nearest[0].mean(axis=1), self._unlike_neighbours)
+
+    def local_factor(self) -> Sign:
+        distances, indices = self.nearest
+        spacing = self._spacing("lof")
+        # Beside more than k equal rows, any other row would be infinitely sparse.
+        floor = spacing if (distances[:, -1] == 0).any() else 0
+        return Sign(np.asarray(fit_lof(distances, indices, floor).factors, np.float64), self._unlike_neighbours)
+
+    def sparseness(self, bandwidth: float | None) -> Sign:
+        sums = log_kernel_sums(self.space.source(), bandwidth or self._spacing("density"), leave_out_own=True)
+        return Sign(np.log(len(self.space) - 1) - sums, self._unlike_neighbours)
+
+    def remoteness(self) -> Sign:
+        """Under any metric: the median distance to some rows taken at random."""
+        landmarks = self._some_rows(_LANDMARKS)
+        distances = np.nan_to_num(matrix(between(self.space.source(), None, landmarks)), nan=np.inf, posinf=np.inf)
+        return Sign(np.quantile(distances, 0.5, axis=1, method="higher"), self._unlike_neighbours)
+
+    def extremeness(self) -> Sign:
+        centred = self._centred
+        return Sign(np.linalg.norm(centred, axis=1), lambda rows: self._by_vote(centred[rows] ** 2))
+
+    def mismatch(self) -> Sign:
+        """Mahalanobis distance, shrunk in the space's own units: a rare level or a light column stays a small thing."""
+        centred = self._centred
+        return self._quadratic(
+            centred, shrunk_precision(centred, centred.var(axis=0).sum() / len(self.space.view.votes))
+        )
+
+    def mahalanobis(self, covariance: str) -> Sign:
+        if not has_vectors(self.space):
+            raise InputError(
+                f"Rows under {self.space.view.metric.name} have no covariance. Choose method='auto', 'knn' or 'lof'."
+            )
+        rows = self._centred
+        whitening = covariances.robust(rows) if covariance == "robust" else covariances.Spread(rows).shrunk()
+        assert whitening.centre is not None
+        return self._quadratic(whitening.centre.subtracted_from(rows), whitening.matrix.T @ whitening.matrix)
+
+    @once
+    def _centred(self) -> Floats:
+        rows = Vectors(self.space).rows
+        return np.asarray(rows - rows.mean(axis=0))
+
+    def _quadratic(self, centred: Floats, precision: Floats) -> Sign:
+        def blame(rows: Positions) -> Floats:
+            """How much of the squared distance would go if one vote took the value that the others suggest."""
+            pulls, drops = centred[rows] @ precision, []
+            for own in self._owned():
+                drops.append((pulls[:, own] @ np.linalg.pinv(precision[np.ix_(own, own)]) * pulls[:, own]).sum(axis=1))
+            return np.column_stack(drops)
+
+        return Sign(np.sqrt(np.maximum(np.einsum("ij,ij->i", centred @ precision, centred), 0)), blame)
+
+    def _owned(self) -> list[Positions]:
+        view = self.space.view
+        if len(view.votes) == 1:
+            return [np.arange(self._centred.shape[1])]
+        return [np.flatnonzero(view.vector_owners == vote) for vote in range(len(view.votes))]
+
+    def _by_vote(self, amounts: Floats) -> Floats:
+        return np.column_stack([amounts[:, own].sum(axis=1) for own in self._owned()])
+
+    def _spacing(self, method: str) -> float:
+        """Return the usual distance to the k-th neighbour, which puts a method on the data's own scale."""
+        distances = self.nearest[0]
+        if distances.min() < 0:
+            raise InputError(
+                f"{self.space.view.metric.name} gives negative values, and {method} needs lengths. Choose "
+                "method='auto' or 'knn', or another metric."
+            )
+        radii = distances[:, -1][(distances[:, -1] > 0) & np.isfinite(distances[:, -1])]
+        return float(np.median(radii)) if len(radii) else 1.0
+
+    def _some_rows(self, most: int) -> Positions:
+        return np.random.default_rng(0).permutation(len(self.space))[:most]
+
+    def _unlike_neighbours(self, rows: Positions) -> Floats:
+        """Return each vote's part in the distance to the nearest rows, beyond what is usual between neighbours."""
+        parts = self._near_parts(rows)
+        excess = np.maximum(parts - self._usual_parts, 0)
+        return np.where(excess.any(axis=1, keepdims=True), excess, parts)
+
+    @once
+    def _usual_parts(self) -> Floats:
+        rows = self._some_rows(min(_USUAL_ROWS, self.space.view.affordable_pairs()))
+        return np.asarray(np.median(self._near_parts(rows), axis=0))
+
+    def _near_parts(self, rows: Positions) -> Floats:
+        others = self.nearest[1][rows, :_COMPANIONS]
+        pairs = np.column_stack([np.repeat(rows, others.shape[1]), others.ravel()])
+        batches = np.array_split(pairs, -(-len(pairs) // self.space.view.affordable_pairs()))
+        parts = np.vstack([self.space.parts(*batch.T)[0] for batch in batches])
+        return np.asarray(np.nan_to_num(parts, posinf=1e300, neginf=0).reshape(*others.shape, -1).mean(axis=1))
+
+
+def in_spreads(scores: Floats, quantile: float = 0.5) -> Floats:
+    """Return how many interquartile ranges each score is above a quantile of them all."""
+    finite = scores[np.isfinite(scores)]
+    if not len(finite):
+        return np.zeros(len(scores))
+    low, middle, high, start = np.quantile(finite, (0.25, 0.5, 0.75, quantile))
+    # Scores that all but tie must not magnify their last digits.
+    spread = max(high - low, np.abs(finite - middle).mean() * (high == low), abs(middle) / 50)
+    return np.asarray((scores - start) / (spread or 1))
+
+
+def strongest(signs: list[Sign], vote_count: int) -> Sign:
+    """Put the signs on one scale, and give each row the highest."""
+    scaled = np.array([in_spreads(sign.scores) for sign in signs])
+    leaders = scaled.argmax(axis=0)
+
+    def blame(rows: Positions) -> Floats:
+        blamed = np.zeros((len(rows), vote_count))
+        for leader in np.unique(leaders[rows]):
+            blamed[leaders[rows] == leader] = signs[leader].blame(rows[leaders[rows] == leader])
+        return blamed
+
+    return Sign(scaled.max(axis=0), blame)

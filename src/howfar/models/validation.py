@@ -1,0 +1,68 @@
+"""Cross-validation of a neighbour vote: which k to use, and how well it will do."""
+
+import numpy as np
+import polars as pl
+
+from howfar.models import voting
+from howfar.models.targets import Target
+from howfar.tables.column import Floats, Positions
+from howfar.tables.space import Space
+
+FOLDS = 5
+_MOST_TESTED = 10_000
+
+
+class Validation:
+    """Each fold is scaled and filled by the other folds' statistics, and predicted from their rows.
+
+    `best` is the (k, vote) with the least loss. `predicted` has, for each fold, the setting that the other folds chose,
+    so `score` gains nothing from the choice.
+    """
+
+    def __init__(self, space: Space, target: Target, settings: list[tuple[int, str]]) -> None:
+        random = np.random.default_rng(0)
+        groups = _groups(space)
+        distinct = np.unique(groups, return_index=True)[1]
+        folds = random.permutation(len(distinct))[groups] % FOLDS
+        tested = np.sort(random.permutation(distinct)[:_MOST_TESTED])
+        self.truth, class_count = target.values[tested], len(target.classes)
+        guesses = np.empty((len(settings), len(tested)), target.values.dtype)
+        losses = np.empty(guesses.shape)
+        own_folds = [folds[tested] == fold for fold in np.unique(folds[tested])]
+        for here in own_folds:
+            training = np.flatnonzero(folds != folds[tested[here][0]])
+            most = min(max(k for k, _ in settings), len(training))
+            distances, indices = space.refit(training).neighbors(space.table.take(tested[here]), k=most)
+            for at, (k, vote) in enumerate(settings):
+                voters = training[indices[:, :k]]
+                guesses[at, here] = voting.predictions(target.values, voters, distances[:, :k], class_count, vote)
+                if class_count:
+                    weights = voting.vote_weights(distances[:, :k], vote)
+                    losses[at, here] = _brier(target.values[voters], weights, self.truth[here])
+        if class_count:
+            losses /= np.bincount(self.truth)[self.truth]  # so that a rare class counts as much as a common one
+        else:
+            losses = ((guesses - self.truth) / np.ptp(target.values)) ** 2
+
+        self.best = settings[int(losses.sum(axis=1).argmin())]
+        self.predicted = np.empty_like(self.truth)
+        for here in own_folds:
+            self.predicted[here] = guesses[losses[:, ~here].sum(axis=1).argmin(), here]
+        self.score = voting.score(self.truth, self.predicted, is_class=class_count > 0)
+
+
+def _brier(classes: Positions, weights: Floats, truth: Positions) -> Floats:
+    """Return the squared error of each row's probabilities. Only the classes among its neighbours have any."""
+    renumbered = (classes[:, :, None] == classes[:, None, :]).argmax(axis=2)
+    squares = (voting.class_probabilities(renumbered, weights, classes.shape[1]) ** 2).sum(axis=1)
+    return np.asarray(1 - 2 * (weights * (classes == truth[:, None])).sum(axis=1) + squares)
+
+
+def _groups(space: Space) -> Positions:
+    """Number the rows so that copies stay in one fold and are tested once: a new row will have no copy to look up.
+
+    Where rows have many copies each, the table has few possible rows, and new ones will have copies too.
+    """
+    compared = pl.DataFrame({name: space.table.columns[name].values for vote in space.view.votes for name in vote})
+    groups = compared.select(pl.struct(pl.all()).rank("dense") - 1).to_series().to_numpy()
+    return np.arange(len(space)) if groups.max() < max(len(space) / 5, FOLDS) else groups.astype(np.int64)
