@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from kinds.replay import replay, replay_alone
 from scipy.spatial.distance import cdist, directed_hausdorff
@@ -125,3 +126,7 @@ def test_gunpoint_accuracy(shared, params, accuracy):
     train, test = (np.loadtxt(shared / "data" / f"GunPoint_{part}.txt") for part in ("TRAIN", "TEST"))
     nearest = howfar.neighbors(test[:, 1:], train[:, 1:], k=1, metric="dtw", **params).indices[:, 0]
     assert round(np.mean(train[nearest, 0] == test[:, 0]), 3) == accuracy
+
+
+def test_an_arrow_array_is_a_column():
+    assert howfar.neighbors(pa.array([[1.0, 2], [2.0], [9.0]]), k=1, metric="dtw").distances[:, 0].tolist() == [1, 1, 7]

@@ -114,3 +114,13 @@ def test_bad_parameters(metric, message):
 def test_a_parameter_is_never_bent_into_a_number(metric, params):
     with pytest.raises(howfar.InputError):
         howfar.distance([1, 2], [3, 5], metric, **params)
+
+
+@pytest.mark.parametrize(("second", "hint"), [("cosine", "metric='cosine'"), (5, "k=5"), (np.dot, "metric=dot")])
+def test_an_option_in_the_place_of_y(second, hint):
+    with pytest.raises(howfar.InputTypeError, match=hint):
+        howfar.neighbors(np.eye(3), second)
+
+
+def test_a_string_is_a_row_under_a_metric_of_text():
+    assert howfar.pairwise(["cosy"], "cosine", "levenshtein").item() == 3

@@ -77,8 +77,6 @@ def pairwise(
 
     Frames give a labelled frame. `out` is an array to fill, which may be memory-mapped; it is then what is returned.
     """
-    if isinstance(Y, str) and metric == "euclidean":
-        raise InputTypeError(f"The second argument is Y, the rows to compare with. Did you mean metric={Y!r}?")
     return answers.pairwise(_source(X, Y, metric, params), out)
 
 

@@ -11,7 +11,6 @@ from howfar.engine import matrix
 from howfar.engine.choose import open_source
 from howfar.engine.recipe import Recipe
 from howfar.engine.rows import Rows
-from howfar.errors import InputTypeError
 from howfar.inputs.items import is_single_row
 from howfar.inputs.options import split_options
 from howfar.inputs.sides import fitted, read_call, read_pair
@@ -30,8 +29,6 @@ def similarity(
         recipe, options = split_options(metric, params)
         query, reference = read_pair(X, Y, recipe, options)
         return float(_similarities(fitted(recipe, reference), query, reference, out)[0, 0])
-    if isinstance(Y, str) and metric == "cosine":
-        raise InputTypeError(f"The second argument is Y, the rows to compare with. Did you mean metric={Y!r}?")
     recipe, queries, references = read_call(X, Y, metric, params)
     if out is not None or (queries.library is None and references.library is None):
         return _similarities(recipe, queries, references, out)

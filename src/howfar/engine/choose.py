@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from howfar.engine.compiled import Compiled, compile_recipe
+from howfar.engine.compiled import Compiled, compile_formula, compile_recipe, traced_formula
 from howfar.engine.dense import DenseSource
 from howfar.engine.kinds import BitRows, ObjectRows, SeriesRows, SparseRows
 from howfar.engine.pair_by_pair import PairByPair
 from howfar.engine.recipe import Recipe
 from howfar.engine.rows import DOUBLE, Rows, result_dtype
 from howfar.engine.source import Kept, TileSource
-from howfar.errors import HowfarError, InputTypeError, warn
-from howfar.formula.graph import Untraceable
+from howfar.errors import HowfarError, InputError, InputTypeError, warn
+from howfar.formula.graph import Node, Untraceable
 from howfar.metrics.gaussians import Comparison
 
 # The values of Metric.takes whose formulas are traced.
@@ -102,23 +102,44 @@ def _packed_source(recipe: Recipe, queries: BitRows, references: BitRows, kept: 
 def _compiled(
     recipe: Recipe, width: int, dtype: np.dtype[np.floating], boolean: bool, kept: Kept | None
 ) -> Compiled | None:
-    if kept is None:
-        return _compile_or_warn(recipe, width, dtype, boolean)
-    if (dtype, boolean) not in kept:
-        kept[dtype, boolean] = _compile_or_warn(recipe, width, dtype, boolean)
-    return kept[dtype, boolean]  # type: ignore[no-any-return]
+    """Return None for a user's function that must be called pair by pair."""
+    if kept is None and recipe.metric.is_builtin:
+        return compile_recipe(recipe, width, dtype)
+    store = {} if kept is None else kept
+    if (dtype, boolean) not in store:
+        if recipe.metric.is_builtin:
+            store[dtype, boolean] = compile_recipe(recipe, width, dtype)
+        else:
+            formula = _own_formula(recipe, width, boolean, kept)
+            store[dtype, boolean] = formula and compile_formula(recipe, formula, width, dtype)
+    return store[dtype, boolean]  # type: ignore[no-any-return]
 
 
-def _compile_or_warn(recipe: Recipe, width: int, dtype: np.dtype[np.floating], boolean: bool) -> Compiled | None:
-    try:
-        return compile_recipe(recipe, width, dtype, boolean)
-    except Untraceable as error:
-        obstacle = str(error)
-    except Exception as error:
-        if recipe.metric.is_builtin or isinstance(error, HowfarError):
-            raise
-        # Either a library that wants real arrays, or a fault that the first real pair will show.
-        obstacle = f"something that needs real arrays ({type(error).__name__}: {error})"
-    if not recipe.skips_gaps:
-        warn(f"{recipe.metric.name} uses {obstacle}, so it cannot be compiled. It is called pair by pair, slowly.")
+def _own_formula(recipe: Recipe, width: int, boolean: bool, kept: Kept | None) -> Node | None:
+    """What a function captures can change, so an Index traces it at one time, for every query that may come."""
+    store = {} if kept is None else kept
+    for as_flags in (True, False) if boolean and kept is not None else (boolean,):
+        if (Node, as_flags) not in store:
+            store[Node, as_flags] = _formula_or_obstacle(recipe, width, as_flags)
+    found = store[Node, boolean]
+    if isinstance(found, Node):
+        return found
+    cause = f"{recipe.metric.name} uses {found}, so it cannot be compiled"
+    if recipe.skips_gaps:
+        raise InputError(f"{cause}, which missing='skip' needs. Fill the gaps, or rewrite it with NumPy's functions.")
+    if PairByPair not in store:
+        warn(f"{cause}. It is called pair by pair, slowly.")
+        store[PairByPair] = "has warned"
     return None
+
+
+def _formula_or_obstacle(recipe: Recipe, width: int, boolean: bool) -> Node | str:
+    try:
+        return traced_formula(recipe, width, boolean)
+    except Untraceable as error:
+        return str(error)
+    except HowfarError:
+        raise
+    except Exception as error:
+        # Either a library that wants real arrays, or a fault that the first real pair will show.
+        return f"something that needs real arrays ({type(error).__name__}: {error})"

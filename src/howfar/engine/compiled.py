@@ -75,21 +75,22 @@ def compile_recipe(recipe: Recipe, width: int, dtype: np.dtype[np.floating], boo
 
     A user's function is traced on each call, because what it captures can change. With `boolean` it sees flags.
     """
-    instructions = config.current().instructions
     if recipe.key is None:
-        return _traced(recipe, width, dtype, boolean, instructions)
-    key = (recipe.key, width, dtype, instructions)
+        return compile_formula(recipe, traced_formula(recipe, width, boolean), width, dtype)
+    key = (recipe.key, width, dtype, config.current().instructions)
     found = _builtins.get(key)
     if found is None:
         if len(_builtins) >= _FORMULAS_KEPT:
             _builtins.clear()
-        found = _builtins[key] = _traced(recipe, width, dtype, False, instructions)
+        found = _builtins[key] = compile_formula(recipe, traced_formula(recipe, width), width, dtype)
     return found
 
 
 def traced_formula(recipe: Recipe, width: int, boolean: bool = False) -> Node:
     """Return the graph of a recipe, with its gaps skipped, its range kept and its undefined values replaced."""
     metric = recipe.metric
+    if metric.domain:
+        metric.domain.check_width(metric.name, width)
     formula = trace(metric.formula, width, recipe.params, boolean)
     if recipe.skips_gaps:
         formula = skip_gaps(formula, width)
@@ -104,12 +105,10 @@ def traced_formula(recipe: Recipe, width: int, boolean: bool = False) -> Node:
     return formula
 
 
-def _traced(
-    recipe: Recipe, width: int, dtype: np.dtype[np.floating], boolean: bool, instructions: str | None
-) -> Compiled:
-    metric = recipe.metric
-    allowed = metric.domain and _within_domain(metric.domain, metric.name, width)
-    formula = traced_formula(recipe, width, boolean)
+def compile_formula(recipe: Recipe, formula: Node, width: int, dtype: np.dtype[np.floating]) -> Compiled:
+    """Return a recipe's traced formula, ready for results of `dtype`."""
+    metric, instructions = recipe.metric, config.current().instructions
+    allowed = metric.domain and _within_domain(metric.domain, width)
     if dtype == SINGLE and (metric.needs_double(**recipe.params) or _exceeds_single(formula)):
         formula, dtype = apply("round_to_single", formula), DOUBLE
     return _compiled(formula, width, dtype, recipe.skips_gaps, target(instructions), allowed, metric.ranks)
@@ -118,8 +117,7 @@ def _traced(
 _compiled = lru_cache(_FORMULAS_KEPT)(Compiled)
 
 
-def _within_domain(domain: Domain, name: str, width: int) -> Node:
-    domain.check_width(name, width)
+def _within_domain(domain: Domain, width: int) -> Node:
     return trace(lambda x, y: np.all(domain.allows(x) & domain.allows(y)), width, {})
 
 

@@ -1,4 +1,10 @@
-"""What is certain about a node's value, whatever the rows. Kernels use it to leave checks out."""
+"""What is certain about a node's value, whatever the rows. Kernels use it to leave checks out, and tracing
+to refuse what depends on a dtype.
+"""
+
+from typing import Any
+
+import numpy as np
 
 from howfar.formula import graph
 from howfar.formula.graph import Node
@@ -42,3 +48,24 @@ def _is_finite(of: Node) -> bool:
     if of.op in ("absolute", "negative"):
         return _is_finite(of.args[0])
     return of.boolean or of.op == "finite"
+
+
+# NumPy gives integers from these when their arguments are integers or booleans.
+_KEEP_INTEGERS = graph.REDUCTIONS | {"add", "subtract", "multiply", "negative", "absolute", "maximum", "minimum"}
+_KEEP_INTEGERS |= {"where", "cumsum", "matvec", "fmod", "copysign", "power", "floor", "ceil", "trunc"}
+
+
+def may_be_integer(formula: Node) -> bool:
+    """Return whether NumPy might give a value an integer dtype. A graph does not tell 1 from 1.0."""
+
+    def values_of(of: Node) -> tuple[Node, ...]:
+        return () if of.boolean or of.op == "rint" else of.args[1:] if of.op == "where" else of.args
+
+    def allows(of: Node) -> bool:
+        if of.op in ("literal", "constant"):
+            values: Any = of.detail.values if of.op == "constant" else graph.literal_value(of)
+            return bool(np.all(np.isfinite(values) & (np.rint(values) == values)))
+        # `//` and `round` are written with rint.
+        return of.boolean or of.op in _KEEP_INTEGERS or of.op == "rint"
+
+    return all(map(allows, graph.walk(formula, enter=values_of)))

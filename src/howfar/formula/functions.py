@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from howfar.formula import graph
+from howfar.formula.facts import may_be_integer
 from howfar.formula.graph import Untraceable
 from howfar.formula.symbol import FUNCTIONS, Symbol, as_node, call
 
@@ -28,6 +29,8 @@ def _implements(*functions: Callable[..., Any]) -> Callable[[Callable[..., Any]]
 def _reduce(op: str, a: Any, axis: int | None = None, *, where: Any = None) -> Any:
     if axis not in (None, 0, -1):
         raise Untraceable(f"{op} along axis {axis}")
+    if op in ("max", "min") and where is None and a.node.boolean and a.size:
+        return np.any(a) if op == "max" else np.all(a)
     if where is not None:
         a = np.where(where, a, {"sum": 0, "prod": 1, "max": -np.inf, "min": np.inf}[op])
     term = as_node(a)
@@ -55,17 +58,31 @@ def _power(base: Any, exponent: Any) -> Any:
 
 @_implements(np.remainder)
 def _remainder(a: Any, b: Any) -> Any:
+    if not graph.number(as_node(b)) and may_be_integer(as_node(a)) and may_be_integer(as_node(b)):
+        raise Untraceable("% or // of whole numbers, whose result for a divisor of 0 depends on their dtype")
     rest = np.fmod(a, b)
-    return np.where((rest != 0) & ((rest < 0) != np.less(b, 0)), rest + b, rest)
+    return np.copysign(np.where((rest != 0) & ((rest < 0) != np.less(b, 0)), rest + b, rest), b)
+
+
+@_implements(np.round)
+def _round(a: Any, decimals: int = 0) -> Any:
+    factor = 10.0 ** abs(decimals)
+    return np.rint(a * factor) / factor if decimals >= 0 else np.rint(a / factor) * factor
+
+
+@_implements(np.floor_divide)
+def _floor_divide(a: Any, b: Any) -> Any:
+    whole = np.rint((a - _remainder(a, b)) / b)
+    return whole if graph.number(as_node(b)) else np.rint(np.where(np.equal(b, 0), a / b, whole))
 
 
 @_implements(np.dot, np.matmul)
 def _dot(a: Any, b: Any) -> Any:
-    if np.ndim(b) == 2:
-        return Symbol(graph.matvec(a.node, np.transpose(b)))
-    if np.ndim(a) == 2:
-        return Symbol(graph.matvec(b.node, a))
-    return _inner(a, b)
+    if np.ndim(a) != 2 and np.ndim(b) != 2:
+        return _inner(a, b)
+    vector, matrix = (a, np.transpose(b)) if np.ndim(b) == 2 else (b, np.asarray(a))
+    product = Symbol(graph.matvec(vector.node, matrix))
+    return product.astype(bool) if vector.node.boolean and matrix.dtype == bool else product
 
 
 @_implements(np.inner, np.vdot, np.vecdot)
@@ -109,7 +126,10 @@ def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max:
 
 @_implements(np.zeros_like)
 def _filled(a: Any, fill_value: Any = 0, dtype: Any = None) -> Any:
-    filled = Symbol(as_node(np.full(a.shape, fill_value, dtype)))
+    is_float = not a.may_truncate if dtype is None else np.dtype(dtype).kind == "f"
+    filled = Symbol(as_node(np.full(a.shape, fill_value, dtype)), is_float=is_float)
+    if not is_float and not may_be_integer(filled.node):
+        raise Untraceable("np.full_like with a fraction, on whole numbers (give it dtype=float)")
     return filled.astype(bool) if dtype is None and a.node.boolean else filled
 
 
@@ -152,10 +172,9 @@ FUNCTIONS.update(
         np.all: lambda a, axis=None: np.count_nonzero(a == 0, axis) == 0,
         np.where: lambda condition, a, b: call("where", condition, a, b),
         np.cumsum: lambda a: call("cumsum", a.astype(float)) if a.ndim else a.copy(),
-        np.diff: lambda a: a[1:] - a[:-1],
+        np.diff: lambda a: a[1:] != a[:-1] if a.node.boolean else a[1:] - a[:-1],
         np.flip: lambda a: a[::-1],
         np.roll: lambda a, shift: a[np.roll(np.arange(len(a)), shift)],
-        np.round: lambda a, decimals=0: np.rint(a * 10.0**decimals) / 10.0**decimals,
         np.ones_like: lambda a, dtype=None: _filled(a, 1, dtype),
         np.full_like: _filled,
         np.copy: Symbol.copy,
@@ -173,7 +192,6 @@ FUNCTIONS.update(
         np.heaviside: lambda a, middle: np.where(a == 0, middle, np.maximum(np.sign(a), 0)),
         np.fmax: lambda a, b: np.where((a > b) | np.isnan(b), a, b),
         np.fmin: lambda a, b: np.where((a < b) | np.isnan(b), a, b),
-        np.floor_divide: lambda a, b: np.rint((a - _remainder(a, b)) / b),
         np.isnan: lambda a: a != a,
         np.isinf: lambda a: abs(a) == np.inf,
         np.isfinite: lambda a: abs(a) < np.inf,

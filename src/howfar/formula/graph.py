@@ -18,6 +18,7 @@ Others
 """
 
 from collections.abc import Callable, Hashable, Iterable
+from contextvars import ContextVar
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -34,10 +35,17 @@ LOGICAL = frozenset({"logical_and", "logical_or", "logical_xor", "logical_not"})
 # Other numbers are data, so that a new value of a parameter needs no new kernel.
 _LITERALS = frozenset({0.0, 1.0, -1.0, 2.0, 0.5, np.inf, -np.inf})
 _DEEPEST = 150
+# What a trace has met. A bare `except:` can catch Untraceable, and what the function does next must not be compiled.
+OBSTACLES: ContextVar[list[str] | None] = ContextVar("obstacles", default=None)
 
 
 class Untraceable(BaseException):
-    """A function did something that has no graph. Not an Exception, so that the function cannot swallow it."""
+    """A function did something that has no graph. Not an Exception, so that the function seldom catches it."""
+
+    def __init__(self, obstacle: str) -> None:
+        super().__init__(obstacle)
+        if (met := OBSTACLES.get()) is not None:
+            met.append(obstacle)
 
 
 class Data:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from howfar.formula import graph
+from howfar.formula.facts import may_be_integer
 from howfar.formula.graph import Node, Untraceable, apply, literal
 
 # Filled by functions.py: NumPy's functions, and the ufuncs that are written in terms of others.
@@ -30,6 +31,7 @@ _ON_BOOLEANS = {
     "bitwise_xor": "logical_xor",
     "invert": "logical_not",
 }
+_KEEP_BOOLEANS = frozenset({"absolute", "floor", "ceil", "trunc"})
 _UFUNC_REDUCTIONS: dict[np.ufunc, Callable[..., Any]] = {
     np.add: np.sum,
     np.maximum: np.max,
@@ -72,10 +74,21 @@ class Symbol(NDArrayOperatorsMixin):
     """A vector or a number that depends on the two rows."""
 
     # A slice is a view in NumPy and a copy here, so changing either it or its source in place cannot be traced.
-    __slots__ = ("has_views", "node")
+    # `is_float` marks whole numbers that are known to have a float dtype, such as those of np.zeros_like(x).
+    __slots__ = ("has_views", "is_float", "node")
 
-    def __init__(self, node: Node, has_views: bool = False) -> None:
-        self.node, self.has_views = node, has_views
+    def __init__(self, node: Node, has_views: bool = False, is_float: bool = False) -> None:
+        self.node, self.has_views, self.is_float = node, has_views, is_float
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """Make `isinstance` and np.isscalar answer as for the real value, so that the function takes the same path."""
+        return np.ndarray if self.ndim else np.bool_ if self.node.boolean else np.float64
+
+    @property
+    def may_truncate(self) -> bool:
+        """Return whether NumPy might hold this in an array of integers, which would cut off a fraction put into it."""
+        return not (self.is_float or self.node.boolean) and may_be_integer(self.node)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         name = ufunc.__name__
@@ -89,6 +102,8 @@ class Symbol(NDArrayOperatorsMixin):
             raise Untraceable(f"np.{name} with {next(iter(options), 'where')}=")
         if name in _ON_BOOLEANS and all(as_node(operand).boolean for operand in inputs):
             result = call(_ON_BOOLEANS[name], *inputs)
+        elif name in _KEEP_BOOLEANS and inputs[0].node.boolean:
+            result = inputs[0].copy()
         elif ufunc in FUNCTIONS:
             result = FUNCTIONS[ufunc](*inputs)
         elif name in PRIMITIVES:
@@ -137,6 +152,8 @@ class Symbol(NDArrayOperatorsMixin):
     def __setitem__(self, index: Any, value: Any) -> None:
         if as_node(value).width is not None or (isinstance(index, Symbol) and not index.node.boolean):
             raise Untraceable("assigning to part of an array (use np.where)")
+        if self.may_truncate and not may_be_integer(as_node(value)):
+            raise Untraceable("assigning a fraction among whole numbers (use astype(float) first)")
         chosen = index
         if not isinstance(index, Symbol):
             chosen = np.zeros(len(self), dtype=bool)
@@ -176,11 +193,12 @@ class Symbol(NDArrayOperatorsMixin):
         kind = np.dtype(dtype).kind
         if kind == "b":
             return Symbol(self.node if self.node.boolean else apply("not_equal", self.node, literal(0)))
-        if self.node.boolean and kind in "iuf":
-            return Symbol(apply("where", self.node, literal(1), literal(0)))
+        # Unsigned and short integers wrap round.
+        if self.node.boolean and (kind == "f" or (kind == "i" and np.dtype(dtype).itemsize >= 4)):
+            return Symbol(apply("where", self.node, literal(1), literal(0)), is_float=kind == "f")
         if kind != "f" or np.dtype(dtype).itemsize < 8:
             raise Untraceable(f"astype({np.dtype(dtype)})")
-        return Symbol(self.node)
+        return Symbol(self.node, is_float=True)
 
     def copy(self) -> "Symbol":
         return Symbol(self.node)

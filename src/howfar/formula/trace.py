@@ -23,7 +23,14 @@ def trace(formula: Callable[..., Any], width: int, params: Mapping[str, Any], bo
         rows = [Symbol(graph.row(side, width)).astype(bool if boolean else float) for side in (graph.X, graph.Y)]
         for row in rows:
             row.has_views = True  # they are views of the caller's arrays
-        return as_node(function(*rows, **params))
+        met: list[str] = []
+        token = graph.OBSTACLES.set(met)
+        try:
+            return as_node(function(*rows, **params))
+        finally:
+            graph.OBSTACLES.reset(token)
+            if met:
+                raise Untraceable(met[0])
 
     try:
         result = run(formula)

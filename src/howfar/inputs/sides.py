@@ -24,6 +24,8 @@ from howfar.inputs.series import read_one_series, read_series
 def read_call(X: Any, Y: Any, metric: object, params: Mapping[str, Any]) -> tuple[Recipe, Rows, Rows]:
     """Return the fitted recipe, the queries and the references. Without Y the last two are one object."""
     recipe, options = split_options(metric, params)
+    if isinstance(Y, str | int) or callable(Y):
+        _refuse_option_as_rows(Y, recipe)
     if Y is None:
         queries = references = _read_references(X, "X", recipe, options)
     elif isinstance(Y, list | tuple) and not Y:
@@ -35,6 +37,19 @@ def read_call(X: Any, Y: Any, metric: object, params: Mapping[str, Any]) -> tupl
     if recipe.skips_gaps:
         _warn_of_sparse_without_gaps(options, queries, references)
     return fitted(recipe, references), queries, references
+
+
+def _refuse_option_as_rows(Y: Any, recipe: Recipe) -> None:
+    """Other libraries take the metric, or k, second. Under a metric of text, a string is a row."""
+    if isinstance(Y, int):
+        meant = f"k={Y}"
+    elif callable(Y):
+        meant = f"metric={getattr(Y, '__name__', '...')}"
+    elif recipe.metric.is_builtin and recipe.metric.takes not in ("text", "labels"):
+        meant = f"metric={Y!r}"
+    else:
+        return
+    raise InputTypeError(f"The second argument is Y, the rows to compare with. Did you mean {meant}?")
 
 
 def read_references(Y: Any, metric: object, params: Mapping[str, Any]) -> tuple[Recipe, Rows]:
