@@ -10,8 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from howfar.display import OBEYED as OBEYED
-from howfar.display import shown as shown
+from howfar.display import shown
 
 if TYPE_CHECKING:
     from howfar.tables.space import Space
@@ -24,8 +23,11 @@ _SWITCHES = {
 }
 _KEYWORD = re.compile(
     r"(?<![^ ])(id|target|columns|ignore|kinds|weights|metric|scale|missing|undefined|repeats|sample|seed|decimal"
-    r"|dayfirst|sheet|header|separator|encoding|radius)=(True|False|'[^']*'|\{'.*?': '[^']*'\}|\['.*?'\])?"
+    r"|dayfirst|sheet|header|separator|encoding|radius"
+    r"|method|vote|user|item|rating|time)=(True|False|'[^']*'|\{'.*?': '[^']*'\}|\['.*?'\])?"
 )
+# A metric's own parameters are part of its name.
+_PARAMETER = re.compile(r"(?<= )(covariance|period)='?(\w+)'?")
 _MOST_NAMES = 12
 
 
@@ -44,7 +46,7 @@ def with_flags(message: str) -> str:
             return found[0]
         return f"--{name} {shlex.quote(_as_typed(given))}"
 
-    return _KEYWORD.sub(flag, message)
+    return _PARAMETER.sub(r"--metric NAME:\1=\2", _KEYWORD.sub(flag, message))
 
 
 def _as_typed(given: Any) -> str:

@@ -141,8 +141,7 @@ def check_axioms(metric: Any, X: Any = None, *, seed: int = 0, **params: Any) ->
 def _of_space(space: Space, seed: int) -> Axioms:
     sample = Sample(probes.MOST_ROWS, seed)
     rows, metric = sample.positions(len(space)), space.view.metric
-    first, second = np.repeat(rows, len(rows)), np.tile(rows, len(rows))
-    probe = Probe(space.ids[rows].tolist(), space.paired(first, second).reshape(len(rows), -1))
+    probe = Probe(space.ids[rows].tolist(), np.asarray(space.matrix(ids=sample)[0], np.float64))
     encoded = space.view.encode(space.table.take(rows))
     differ = _differ(encoded[:, 0] if metric.takes == "text" else encoded)
     slack = _BUILTIN_SLACK if metric.is_builtin else _OWN_SLACK
