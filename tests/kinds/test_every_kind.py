@@ -16,6 +16,7 @@ CALLS = {
     "sets": ([{1, 2}, {2}, {2, 3, 4}], {"metric": "dice"}),
     "strings": (["ann", "anne", "bob"], {"metric": "jaro_winkler"}),
     "series": (np.arange(18.0).reshape(3, 3, 2) ** 2, {"metric": "dtw"}),
+    "samples": (np.arange(12.0).reshape(3, 4) ** 2, {"metric": "gaussian_kl"}),
     "places": (np.array([[1.0, 2], [3, 4], [50, 60]]), {"metric": "geodesic"}),
     "sparse": (csr_array([[1.0, 0, 2], [1, 1, 0], [0, 0, 3]]), {"metric": "cosine"}),
 }
@@ -51,7 +52,7 @@ def test_out_may_have_any_layout(X, options):
 @each_kind
 def test_the_similarity_goes_with_the_distance(X, options):
     d = howfar.pairwise(X, **options)
-    expected = 1 / (1 + d) if options["metric"] in ("dtw", "geodesic") else 1 - d
+    expected = 1 / (1 + d) if options["metric"] in ("dtw", "gaussian_kl", "geodesic") else 1 - d
     np.testing.assert_allclose(howfar.similarity(X, **options), expected, atol=1e-15)
 
 
