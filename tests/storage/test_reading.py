@@ -4,6 +4,7 @@ import gzip
 
 import pandas as pd
 import pytest
+import xlsxwriter
 from polars.testing import assert_frame_equal
 
 from howfar import InputError, Space
@@ -168,3 +169,11 @@ def test_json_of_whole_columns_is_not_taken_for_one_row(tmp_path, text):
     (tmp_path / "t.json").write_text(text)
     with pytest.raises(InputError, match="a record for each row"):
         Space(tmp_path / "t.json")
+
+
+def test_a_sheet_s_durations_may_pass_a_day(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write(0, 0, "worked")
+        sheet.write_column(1, 0, [0.25, 1.25, 2.5], book.add_format({"num_format": "[h]:mm:ss"}))
+    assert Space(tmp_path / "t.xlsx", scale="none").matrix()[0][0].tolist() == [0, 1, 2.25]

@@ -133,10 +133,25 @@ def test_an_impossible_date_is_named():
     [(["10%", "20%", "0.3"], ["5%"]), (["10%", "20%"], [0.15]), (["10%", "20%"], ["0.15"]), ([0.1, 0.2], ["15%"])],
 )
 def test_a_share_is_never_read_a_hundred_times_out(training, new):
-    with pytest.raises(InputError, match="factor of 100"):
+    with pytest.raises(InputError, match="another scale"):
         Space({"rate": training}).transform({"rate": new})
 
 
 @pytest.mark.parametrize(("training", "new"), [(["10%", "20%"], 15), (["10%", "20%"], "15 %"), ([10, 20], "15%")])
 def test_a_percent_sign_may_be_left_off_where_that_is_clear(training, new):
     assert Space({"rate": training}).transform({"rate": new}).tolist() == [[0]]
+
+
+@pytest.mark.parametrize("large", ["2 million", "$2 million", "2m", "2 k"])
+def test_a_multiple_among_plain_numbers_is_not_taken_for_a_unit(large):
+    with pytest.raises(InputError, match="row 2 of the table has '900000'"):
+        Space({"sales": [large, large, "900000"]})
+
+
+def test_dates_that_may_start_with_their_year_are_asked_about():
+    table = {"day": ["24-01-05", "24-02-17", "23-12-30"]}
+    with pytest.raises(InputError, match="'date:%y-%m-%d'"):
+        Space(table)
+    assert Space(table, kinds={"day": "date:%y-%m-%d"}).explain(0, 1)["a"][0] == "2024-01-05"
+    assert Space(table, dayfirst=True).explain(0, 1)["a"][0] == "2005-01-24"
+    assert Space({"day": ["05-01-24", "17-02-24", "30-12-23"]}).explain(0, 1)["a"][0] == "2024-01-05"

@@ -18,6 +18,13 @@ Record: TypeAlias = tuple[int, list[str]]
 HEAD = 100
 _MOST_TITLE_ROWS = 40
 _ROWS_AT_ONCE = 20_000
+_ANOTHER_SCALE = 10
+# What stands in the corner of a table whose columns are named by numbers, such as a user's ratings of items.
+_CORNER = re.compile(
+    r"(user|customer|client|item|product|sample|subject|patient|person|country|region|city|row|index|label)?"
+    r"[ _]?(id|name)?|\w+[ _](id|name)",
+    re.IGNORECASE,
+)
 _UNIT = re.compile(r"[(\[].*[)\]]|units?", re.IGNORECASE)
 
 
@@ -69,12 +76,12 @@ def find_layout(head: list[Record], name: str, header: bool | None) -> Layout:
     if header is None and first - 1 in rows:
         # A short line just above values, or one word above a table of words, is a header that its rows do not fit.
         is_one_word = not numeric and len(rows[first - 1]) == 1 and " " not in rows[first - 1][0]
-        first -= is_one_word or _is_data(rows[first], numeric, body)
+        first -= is_one_word or _is_data(rows, first, numeric)
     cells, start, notes = rows[first], first + 1, []
     if titles := [head[at][0] for at in rows if at < first]:
         span = f"line {titles[0]}" if len(titles) == 1 else f"lines {titles[0]} to {titles[-1]}"
         notes.append(f"Skipped the title above the table ({span}).")
-    if header is False or (header is None and _is_data(cells, numeric, body)):
+    if header is False or (header is None and _is_data(rows, first, numeric)):
         if header is None:
             notes.append("The first row looks like data, so columns are numbered from 0. If not, pass header=True.")
         return Layout([str(position) for position in range(len(cells))], first, False, notes)
@@ -116,18 +123,28 @@ def _first_row(rows: dict[int, list[str]], numeric: list[int]) -> int:
     )
 
 
-def _is_data(cells: list[str], numeric: list[int], body: list[list[str]]) -> bool:
-    """Return whether a first row is values. Some headers are numbers too: years, or 0, 1, 2."""
+def _is_data(rows: dict[int, list[str]], first: int, numeric: list[int]) -> bool:
+    """Return whether a first row is values. Some headers are numbers too: years, item numbers, or 0, 1, 2."""
+    cells = rows[first]
     numbers = [cell for cell in _at(cells, numeric) if not is_gap(cell)]
-    if not numbers or not all(map(looks_numeric, numbers)) or cells[0].casefold() in ("", "id", "name"):
+    if not numbers or not all(map(looks_numeric, numbers)) or _CORNER.fullmatch(cells[0]):
+        return False
+    below = [cell for at, row in rows.items() if at > first for cell in _at(row, numeric)]
+    if 0 not in numeric and _are_far_above(numbers, below):
         return False
     if not all(cell.isdecimal() for cell in numbers):
         return True
     whole = [int(cell) for cell in numbers]
-    below = [cell for row in body for cell in _at(row, numeric)]
     are_years = whole == sorted(set(whole)) and all(map(_is_year, numbers)) and not all(map(_is_year, below))
     counts_up = len(whole) > 1 and whole[0] in (0, 1) and whole == list(range(whole[0], whole[0] + len(whole)))
     return not (are_years or (counts_up and (len(whole) > 5 or not all(cell.isdecimal() for cell in below))))
+
+
+def _are_far_above(numbers: list[str], below: list[str]) -> bool:
+    """Return whether a row rises steadily, and on another scale than the cells below it, as wavelengths do."""
+    top, rest = (pl.Series(cells, dtype=pl.String).cast(pl.Float64, strict=False) for cells in (numbers, below))
+    rises = len(top) > 2 and not top.has_nulls() and (top.diff() > 0).all()
+    return rises and bool(rest.count()) and (rest.abs() * _ANOTHER_SCALE < top[0]).all()
 
 
 def _is_year(cell: str) -> bool:

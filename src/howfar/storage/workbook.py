@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from datetime import timedelta
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
@@ -49,4 +50,7 @@ def _text(cell: object) -> str:
     """Return a cell as a CSV file would have it, with every digit. A sheet stores 12 as 12.0."""
     if type(cell) is float and cell.is_integer() and abs(cell) < _EXACT_DIGITS:
         return str(int(cell))
+    if isinstance(cell, timedelta):  # which Python would write with "1 day"
+        minutes, seconds = divmod(cell.total_seconds(), 60)
+        return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
     return str(cell)

@@ -86,6 +86,8 @@ def read_dates(cells: pl.Series, known: Spelling, source: str) -> Parsed:
         if len(readings) == 2 and dayfirst is None:
             dayfirst = _is_day_first(readings, formats, text, known, source)
         found = readings[-1 if dayfirst is False else 0]
+        if len(readings) == 2 and known.dayfirst is None and "%y" in formats[0]:
+            _refuse_year_first(found, formats[0], text, source)
         values[todo], is_clock = found, is_clock and _is_clock(formats[0])
         if np.isnan(found).all() and attempt:
             break
@@ -122,6 +124,19 @@ def _seconds(moments: pl.Series) -> Floats:
     if moments.dtype == pl.Time:
         return np.asarray(moments.to_physical().to_numpy() / 1e9)
     return np.asarray(moments.dt.epoch("us").to_numpy() / 1e6)
+
+
+def _refuse_year_first(found: Floats, day_first: str, text: pl.Series, source: str) -> None:
+    """24-01-05 can start with its year. Read the other way, the days of a few years become thirty years."""
+    year_first = re.sub("%d(.*)%y", r"%y\1%d", day_first)
+    is_read = ~np.isnan(found)
+    other = _parse(text, year_first)[is_read]
+    if len(other) and np.ptp(other) * 2 < np.ptp(found[is_read]):
+        raise InputError(
+            f"Column {text.name!r} of {source} has dates such as {text[int(np.argmax(is_read))]!r}, which could start "
+            f"with the year. If they do, pass kinds={ {text.name: 'date:' + year_first} }, and if not, dayfirst=True "
+            "or dayfirst=False."
+        )
 
 
 def _is_day_first(

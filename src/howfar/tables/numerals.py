@@ -20,6 +20,7 @@ _AMOUNT = (
     r"(?P<after> ?(?:\p{Sc}|%|°[CF]?|[kcm]?m|[km]?g|lbs?|ml|ms|[KMGT]B)| [^\d\s]{1,12}\d?)?$"
 )
 _IS_SYMBOL = rf"^(?:{_CURRENCY}|%)$"
+_MULTIPLE = re.compile(r"(?i)\W*(?:k|m|b|mn|bn|mio|mrd|cr|thousand|million|billion|trillion|lakh|crore)\.?")
 _FORMS = {
     point: rf"^(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}\.?)(?:[{point}]\d*)?"
     rf"|[{point}]\d+)(?:[eE][-+]?\d+)?$"
@@ -94,13 +95,21 @@ class NumberReader:
         sizes = ungrouped.cast(pl.Float64, strict=False).to_numpy()
         values = np.where(fits.fill_null(False).to_numpy(), np.where(parts["negative"], -sizes, sizes), np.nan)
         values = np.where(np.isinf(plain.to_numpy()), np.inf, values)
-        if unit == "%" and (bare := cells.filter((marks == "") & pl.Series(are_fractions(values)))).len():
-            raise InputError(
-                f"Column {cells.name!r} of {self._table.name} holds percentages, and also {bare[0]!r}, which could be "
-                "out by a factor of 100. Write it with a percent sign too."
-            )
+        if unit and not known.unit:
+            self._refuse_other_scales(cells, values, marks, unit)
         strays = np.isnan(values) & ~gap_cells(cells, GAP_WORDS)
         return Parsed(values, strays if strays.any() else None, known._replace(decimal=decimal, unit=unit))
+
+    def _refuse_other_scales(self, cells: pl.Series, values: Floats, marks: pl.Series, unit: str) -> None:
+        """Most units may be left off a cell, but 0.3 among percentages, or 900000 among millions, is another scale."""
+        if unit != "%" and not _MULTIPLE.fullmatch(unit):
+            return
+        doubtful = (marks != unit).fill_null(False).to_numpy() & (are_fractions(values) if unit == "%" else values != 0)
+        if len(rows := np.flatnonzero(doubtful & ~np.isnan(values))):
+            raise InputError(
+                f"Column {cells.name!r} is in {unit}, but {self._table.where(int(rows[0]))} has "
+                f"{cells[int(rows[0])]!r}, which could be on another scale. Write every cell the same way."
+            )
 
     def _own_decimal(self, digits: pl.Series) -> str | None:
         """Return the decimal mark that a column's own cells show, if they do."""

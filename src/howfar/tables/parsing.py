@@ -51,7 +51,7 @@ class Parser:
             theirs = "percentages" if like.spelling.unit == "%" else "fractions"
             raise InputError(
                 f"Column {like.name!r} holds {theirs} in the training rows, and {self.table.where(row)} has "
-                f"{cells[row]!r}, which could be out by a factor of 100. Write it as they do, "
+                f"{cells[row]!r}, which could be on another scale. Write it as they do, "
                 f"{'with' if like.spelling.unit == '%' else 'without'} a percent sign."
             )
         return column
