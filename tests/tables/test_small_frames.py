@@ -45,6 +45,7 @@ def test_coordinates_of_0_and_1_are_a_place():
     [
         ("cust", ["C1", "C2", "C10"], "id"),
         ("key", ["ab", "cd", "ef"], "id"),
+        ("code", ["007", "0E0", "NA", "12", "A9"], "id"),
         ("city", ["Oslo", "Lima", "Pune"], "category"),
         ("feedback", ["good", "bad", "fair"], "category"),
         ("resid", [1, -2, 4], "number"),
@@ -88,3 +89,15 @@ def test_a_row_without_a_place_is_named():
     table = {"name": ["Oslo", "Lima", "Pune"], "lat": [59.9, None, 18.5], "lon": [10.7, -77, 73.8]}
     with pytest.raises(InputError, match="'lat' or 'lon' is missing in the row with id 'Lima'"):
         Space(table, metric="haversine")
+
+
+def test_numbering_the_rows_is_a_way_out_of_a_repeated_index():
+    joined = pd.concat([pd.DataFrame(VALUES), pd.DataFrame(VALUES + 1)])
+    with pytest.raises(InputError, match="id=False"):
+        Space(joined)
+    assert Space(joined, id=False).ids.tolist() == list(range(6))
+
+
+def test_a_new_row_may_spell_sets_and_durations_another_way():
+    space = Space(pd.DataFrame({"tags": [{"a"}, {"a", "b"}], "wait": pd.to_timedelta([1, 3], "h")}))
+    assert space.matrix({"tags": "b|a", "wait": pd.Timedelta("3h")})[0].tolist() == [[2.5, 0]]

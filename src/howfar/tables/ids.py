@@ -109,7 +109,9 @@ def _is_first_label(cells: pl.Series) -> bool:
         are_numbered = len({cell.rstrip(string.digits) for cell in sample}) == 1  # as C1, C2 and C3 are
         is_evident = len(cells) >= _ENOUGH_NAMES or are_numbered or names.says_key(cells.name)
         return is_evident and words_per_cell(sample) <= _LONGEST_NAME_WORDS
-    if len(cells) < ENOUGH_ROWS or (whole := _whole_numbers(cells)) is None:
+    if (whole := _whole_numbers(cells)) is None:  # codes such as 007, 0E0 and A9 mostly look like numbers
+        return cells.dtype == pl.String and names.says_code(cells.name)
+    if len(cells) < ENOUGH_ROWS:
         return False
     if has_leading_zeros(cells) or names.says_code(cells.name):
         return True

@@ -43,6 +43,7 @@ def load_table(data: Any, options: TableOptions) -> Table:
     check_choice("repeats", options.repeats, REPEATS)
     check_choice("decimal", options.decimal, (".", ",", None))
     source = open_table(data, "the table", options.file)
+    source = source._replace(row_labels=None) if options.id is False else source
     raw = source.table
     parser = Parser(raw, options.decimal, options.dayfirst)
     _drop_totals(raw, parser)

@@ -11,7 +11,8 @@ from howfar.tables.column import LIST_SEPARATOR, Column, Spelling, level_key
 from howfar.tables.dates import read_dates
 from howfar.tables.numerals import NumberReader, Parsed, are_fractions
 
-_SET_SEPARATORS = (LIST_SEPARATOR, "|", ";", ",")
+_USUAL_SEPARATOR = "|"
+_SET_SEPARATORS = (LIST_SEPARATOR, _USUAL_SEPARATOR, ";", ",")
 
 
 class Parser:
@@ -31,6 +32,8 @@ class Parser:
         if cells.dtype in (pl.List, pl.Array):
             items = cells.cast(pl.List(pl.String))
             cells = items.list.join(known.separator or LIST_SEPARATOR)
+        elif known.separator == LIST_SEPARATOR:  # the training rows had lists, and these have text
+            known = known._replace(separator=_USUAL_SEPARATOR)
         if kind in ("number", "place", "date"):
             parsed = self.dates(cells, known) if kind == "date" else self.numbers(cells, known)
             return self.accept(cells, parsed, kind, reason)
@@ -40,7 +43,9 @@ class Parser:
         if kind == "set" and known.separator is None:
             assert column.labels is not None
             texts = column.labels.texts.str
-            found = next((each for each in _SET_SEPARATORS if texts.contains(each, literal=True).any()), "|")
+            found = next(
+                (each for each in _SET_SEPARATORS if texts.contains(each, literal=True).any()), _USUAL_SEPARATOR
+            )
             known = known._replace(separator=found)
         return replace(column, spelling=known)
 

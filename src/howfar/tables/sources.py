@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,6 +94,8 @@ def _series(values: Any) -> pl.Series:
     types = {type(cell) for cell in cells if cell is not None}
     if types and types <= {list, tuple, set, frozenset, np.ndarray}:
         return pl.Series([None if cell is None else sorted(map(str, cell)) for cell in cells], dtype=pl.List(pl.String))
+    if types and all(issubclass(each, timedelta) for each in types):
+        return pl.Series(cells, dtype=pl.Duration)
     if types == {int, float}:
         return pl.Series(cells, dtype=pl.Float64, strict=False)
     if len(types) <= 1 and types <= {str, int, float, bool}:
