@@ -44,6 +44,7 @@ def sources(monkeypatch):
     monkeypatch.setattr(pruned, "ordering_pays", lambda *_: True)
     monkeypatch.setattr(pruned, "pays", lambda *_: True)
     monkeypatch.setattr(screened, "FEWEST_QUERIES", 1)
+    monkeypatch.setattr(screened, "pays", lambda *_: True)
     monkeypatch.setattr(screened, "SURVIVOR_COST", 4)
     chosen, choose_source = [], dense.DenseSource.for_search
 
@@ -76,6 +77,11 @@ def test_pruning(rng, sources, metric, dtype):
     for rows in awkward_rows(rng, 450, 3, dtype).values():
         assert_same_as_brute_force(rows, None, metric)
         assert_same_as_brute_force(rows[:70] / 2 + 100, rows, metric, ks=[3])
+    assert all(isinstance(source, pruned.PrunedSource) for source in sources)
+
+
+def test_a_row_of_zeros_is_pruned_like_any_other(rng, sources):
+    assert_same_as_brute_force(rng.integers(0, 2, size=(300, 3)).astype(float), None, "euclidean")
     assert all(isinstance(source, pruned.PrunedSource) for source in sources)
 
 
@@ -190,4 +196,4 @@ def test_the_ordinary_thresholds_choose_each_shortcut(rng):
 
     assert chosen(20_000, 20_000, 3) is pruned.PrunedSource
     assert chosen(20_000, 20_000, 24, "manhattan") is chosen(100, 100, 3) is dense.DenseSource
-    assert chosen(1000, 20_000, 64) is (screened.ScreenedSource if can_screen(target()) else dense.DenseSource)
+    assert chosen(1000, 40_000, 128) is (screened.ScreenedSource if can_screen(target()) else dense.DenseSource)

@@ -39,7 +39,9 @@ class Run(NamedTuple):
 def _limit(table: Table, limit: Node, bound: Value) -> Value:
     """Return the largest key that a distance within the bound can have."""
     tile = Tile(table, [], [], bound.lanes)
-    tile.assume(graph.node("bound"), bound.to(table.element))
+    # Duplicates make a bound of 0, and squaring its margin would underflow, which the CPU does very slowly.
+    bound = bound.to(table.element)
+    tile.assume(graph.node("bound"), (bound == 0).choose(tile.number(graph.node("tiny")).apply("sqrt"), bound))
     return tile.number(limit)
 
 

@@ -94,7 +94,7 @@ def reorder_kernel(target: Target, dtype: np.dtype[np.floating]) -> Function:
 
 @kernel
 def box_kernel(target: Target, dtype: np.dtype[np.floating]) -> Function:
-    """box(children, first_child, count, child_width, boxes, first, padded, width) -> whether all values are finite.
+    """box(children, first_child, count, child_width, boxes, first, padded, width) -> whether no value is NaN.
 
     It boxes each tile's width of `count` children, which are rows or boxes, and repeats the last box up to `padded`.
     """
@@ -102,7 +102,7 @@ def box_kernel(target: Target, dtype: np.dtype[np.floating]) -> Function:
     child_array, first_child, count, child_width, box_array, first, padded, width = code.args
     element, lanes = float_type(dtype), target.lanes(dtype)
     children, boxes, across = aligned(child_array, element), aligned(box_array, element), lanes * target.tile_vectors
-    total = code.variable(code.value(0, element).splat(lanes))
+    any_nan = code.variable(code.value(0, BOOL).splat(lanes))
     with code.loop(0, padded) as number:
         panels = children + (first_child + number.min((count - 1) // across) * across) * child_width
         box = _at(boxes, 2 * width, lanes, first + number)
@@ -110,9 +110,9 @@ def box_kernel(target: Target, dtype: np.dtype[np.floating]) -> Function:
             for extreme, theirs, mine in ((Value.min, 0, 0), (Value.max, child_width - width, width)):
                 places = [(child_width * v + position + theirs) * lanes for v in range(target.tile_vectors)]
                 vectors = [panels.load(place, lanes) for place in places]
-                total.value += reduce(operator.add, [vector * 0 for vector in vectors])
+                any_nan.value |= reduce(operator.or_, [vector != vector for vector in vectors])
                 box[(position + mine) * lanes] = reduce(extreme, vectors).fold(extreme)
-    code.finish((~(total.value != 0).any()).to(INT))
+    code.finish((~any_nan.value.any()).to(INT))
     return code
 
 

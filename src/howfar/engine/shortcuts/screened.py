@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from howfar.codegen import screens, search
 from howfar.codegen.tiles import ROW_MULTIPLE
-from howfar.engine import schedule
+from howfar.engine import blocks, schedule
 from howfar.engine.collectors import Best, Collector, Integers, Pile
-from howfar.engine.panels import INSTRUCTIONS
+from howfar.engine.panels import INSTRUCTIONS, Panels
+from howfar.engine.rows import SINGLE
 from howfar.engine.shortcuts.codes import Coder, product_in
 from howfar.engine.source import Floats, TileSource
 
@@ -28,6 +29,8 @@ FEWEST_QUERIES = 384
 FEWEST_TRIED = 1024
 # A survivor is gathered from memory and computed alone, at the price of about this many pairs of a tile.
 SURVIVOR_COST = 200
+# Bytes that one core reads from memory in a second, the Python around one block, and one place on a shortlist.
+_BYTES, _BLOCK_SECONDS, _SHORTLIST_SECONDS, _SHORTLIST_COLUMN_SECONDS = 2e10, 2e-4, 3.5e-7, 1.2e-9
 _SURVIVOR_CELLS = 1 << 16
 _MOST_GENEROUS = 3
 _LONGEST_TRIAL = 1 << 19
@@ -45,7 +48,7 @@ def attempt(dense: "DenseSource", k: int | None, radius: float | None, queries: 
     product = product_in(panels.program)
     if product is None or not _NARROWEST <= product.width <= _WIDEST or not screens.can_screen(panels.compiled.target):
         return None
-    if queries < FEWEST_QUERIES or _shortlist_length(k or 0) * SURVIVOR_COST * 2 > dense.shape[1]:
+    if queries < FEWEST_QUERIES or not pays(dense, product.width, k):
         return None
     kept = {} if dense.kept is None else dense.kept
     if (ScreenedSource, panels) not in kept:
@@ -53,6 +56,19 @@ def attempt(dense: "DenseSource", k: int | None, radius: float | None, queries: 
         kept[ScreenedSource, panels] = coder, coder.encode(dense.references.values, dense.check, are_queries=False)
     source = ScreenedSource(dense, *kept[ScreenedSource, panels])
     return source if dense.shape[0] < FEWEST_TRIED or source.passes_trial(k, radius) else None
+
+
+def pays(dense: "DenseSource", width: int, k: int | None) -> bool:
+    """Return whether a screen that rules most pairs out would beat brute force."""
+    (n, m), panels, codes = dense.shape, dense.panels, screens.code_width(width)
+    shortlist_seconds = _shortlist_length(k or 0) * (_SHORTLIST_SECONDS + width * _SHORTLIST_COLUMN_SECONDS)
+    seconds = _BLOCK_SECONDS + m * codes * 4 / _BYTES + n * (m * _pair_seconds(panels, codes) + shortlist_seconds)
+    return seconds < m * panels.row_bytes / _BYTES + 1.25 * n * m * dense.pair_seconds * blocks.share_computed(dense)
+
+
+def _pair_seconds(panels: Panels, code_width: int) -> float:
+    cpu = panels.compiled.target
+    return (code_width * (1 if cpu.has_vnni else 3) + 6) * 3.5 / (cpu.lanes(SINGLE) * INSTRUCTIONS)
 
 
 class ScreenedSource(TileSource):
@@ -63,8 +79,8 @@ class ScreenedSource(TileSource):
         self._dense, self._coder, self._codes = dense, coder, codes
         self.fallback = Fallback(dense)
         self.most_rows, self._generosity = 128, 1.0
-        self.pair_seconds = coder.width * 3.5 / (16 * INSTRUCTIONS)
-        self.row_seconds = coder.width * 4 / 2e10  # codes are read at the speed of memory
+        self.pair_seconds = _pair_seconds(dense.panels, coder.width)
+        self.row_seconds = coder.width * 4 / _BYTES
 
     def fill(self, rows: range, columns: range, out: Floats) -> bool:
         return self._dense.fill(rows, columns, out)

@@ -67,7 +67,7 @@ def put_in_order(panels: Panels, packed: Floats, count: int, sensitivity: NDArra
 
 
 def build(panels: Panels, bound: bounds.BoxBound, packed: Floats, count: int) -> Tree | None:
-    """Return the tree, or None if some row has no place in one because its row work is not finite."""
+    """Return the tree, or None if some row has no place in one because its row work gives NaN."""
     sample = panels.read(packed, np.random.default_rng(0).integers(count, size=_SAMPLE))
     with np.errstate(all="ignore"):
         gaps = np.sort(np.abs(np.diff(sample)))
