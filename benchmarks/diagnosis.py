@@ -41,16 +41,16 @@ def grid_search(table, scales):
     splits = [(position(fold.space.ids), position(fold.queries.ids.to_numpy())) for fold in folds]
     numbers = table[:, 1:].drop("price").select(pl.selectors.numeric()).to_numpy()
     levels = table.select(pl.selectors.string()).to_dummies().to_numpy()
-    columns = ColumnTransformer([("numbers", "passthrough", range(numbers.shape[1]))], remainder="passthrough")
-    steps = Pipeline([("columns", columns), ("model", KNeighborsRegressor())])
-    best = None
-    for p in POWERS.values():
+    columns = ColumnTransformer([("numbers", "passthrough", slice(0, numbers.shape[1]))], remainder="passthrough")
+    steps, prices = Pipeline([("columns", columns), ("model", KNeighborsRegressor())]), table["price"].to_numpy()
+
+    def best_score(p):
         # One-hot at this height makes two levels differ by 1.
         X = np.hstack([numbers, levels * 0.5 ** (1 / p)])
         grid = {"columns__numbers": [SCALERS[name] for name in scales], "model__p": [p], "model__n_neighbors": KS}
-        found = GridSearchCV(steps, grid, cv=splits, n_jobs=-1, refit=False).fit(X, table["price"].to_numpy())
-        best = max(best or -np.inf, found.best_score_)
-    return best
+        return GridSearchCV(steps, grid, cv=splits, n_jobs=-1, refit=False).fit(X, prices).best_score_
+
+    return lambda: max(map(best_score, POWERS.values()))
 
 
 def tuning():
@@ -58,7 +58,7 @@ def tuning():
     for rows, scales in ((5000, list(SCALERS)), (len(whole), ["standard"])):
         table = whole.sample(rows, seed=0)
         ours = partial(howfar.tune, table, target="price", metrics=list(POWERS), scales=scales, weigh=False)
-        theirs = partial(grid_search, table, scales)
+        theirs = grid_search(table, scales)
 
         def check(tuned, theirs=theirs):
             np.testing.assert_allclose(tuned.to_frame()["search_score"].max(), theirs(), atol=0.01)

@@ -14,7 +14,7 @@ def test_overlap_and_rank_correlation_match_scipys(rng):
     shared = np.array([len(set(x) & set(y)) / 10 for x, y in zip(a, b, strict=True)])
     assert result.overlap[0, 1] == pytest.approx(shared.mean())
     true = spearmanr(pdist(zscore(rows), "cityblock"), pdist(zscore(rows), "chebyshev")).statistic
-    assert result.rank_correlation[0, 1] == pytest.approx(true, abs=0.02)
+    assert result.rank_correlation[0, 1] == pytest.approx(true)
     assert result.changed["id"].to_list() == np.argsort(shared, kind="stable")[:10].tolist()
     assert (result.differs, result.predicts, result.best) == (True, None, None)
 
@@ -51,6 +51,14 @@ def test_nothing_predicts_noise_even_among_copies(rng, healthy, classes):
     result = howfar.compare(pd.concat([table] * 3, ignore_index=True), scales=["standard", "rank"], target="y")
     assert (result.predicts, result.differs) == (False, False)
     assert result.verdict.startswith("No recipe predicts 'y'")
+
+
+def test_one_customers_visits_do_not_predict_each_other(rng):
+    customers = rng.normal(size=(100, 4)).repeat(6, axis=0)
+    visits = pd.DataFrame(customers[:, :3] + rng.normal(0, 0.01, (600, 3))).assign(y=customers[:, 3])
+    assert howfar.compare(visits, "manhattan", target="y").predicts
+    visits["customer"] = np.arange(600) // 6
+    assert not howfar.compare(visits, "manhattan", target="y", id="customer", repeats="rows").predicts
 
 
 def test_functions_and_text():

@@ -54,7 +54,7 @@ def page(space, tmp_path_factory):
 
 def test_the_page_is_whole_and_opens_with_the_verdict(page):
     sections = re.findall(r'<section id="(\w+)"', page)
-    assert sections[:7] == ["verdict", "columns", "findings", "comparison", "matrix", "map", "lookup"]
+    assert " ".join(sections) == "verdict columns findings comparison matrix map lookup segments outliers"
     assert all(address.startswith(("#", "data:")) for address in re.findall(r'(?:src|href)="([^"]*)"', page))
     assert "No recipe predicts" in page.partition("<nav>")[0]
 

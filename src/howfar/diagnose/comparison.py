@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from howfar.diagnose.recipes import Candidate, affordable, candidates, own_candidate
 from howfar.diagnose.result import Result, said_sample
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 _METRICS = ("manhattan", "euclidean", "chebyshev", "cosine", "mahalanobis", "gower")
 _SCALES = ("standard", "robust", "minmax", "rank", "none")
-_QUERIES, _PAIRS, _SCORED, _REFERENCES = 1000, 5000, 4000, 50_000
+_QUERIES, _PAIRED, _SCORED, _REFERENCES = 1000, 500, 4000, 50_000
 _VOTERS = (1, 5, 15, 51)
 _SAME_OVERLAP = 0.95
 _MOST_CHANGED = 10
@@ -55,24 +56,22 @@ def compare(
     is_default = metrics is None and scales is None
     wanted = _usual(space) if is_default else candidates(space, metrics, scales)
     k = min(int(k), max((len(space) - 1) // 2, 1))
-    sample, generator = Sample(_QUERIES, seed), np.random.default_rng(seed)
-    first = generator.integers(len(space), size=_PAIRS)
-    second = (first + generator.integers(1, len(space), _PAIRS)) % len(space)
+    sample, pairs = Sample(_QUERIES, seed), np.triu_indices(min(_PAIRED, len(space)), 1)
     trials, notes = None, said_sample("The overlap is for", _QUERIES, len(space), seed)
-    notes.append(f"The rank correlation is over a sample of {_PAIRS:,} pairs, with seed {seed}.")
+    notes += said_sample("The rank correlation is within", _PAIRED, len(space), seed)
     if space.table.target is not None:
         labelled = Labelled.of(space)
         trials = Trials.across(labelled.at_most(_REFERENCES, seed), _VOTERS, _SCORED, seed)
         notes += said_sample("The scores are for", trials.rows_scored, len(labelled.rows), seed)
         notes += said_sample("Their neighbours are from", _REFERENCES, len(labelled.rows), seed)
-        notes += ["Equal rows were kept in one fold, so that none predicts its own copy."] * labelled.has_copies
+        notes += labelled.notes
 
     tried: list[Candidate] = []
     lists, distances, outcomes = [], [], []
     for candidate in wanted:
         try:
             own = space.refit(**candidate.changes)
-            found = own.neighbors(ids=sample, k=k).indices, own.paired(first, second)
+            found = own.neighbors(ids=sample, k=k).indices, own.matrix(ids=Sample(_PAIRED, seed))[0][pairs]
             outcomes += [trials.run(candidate.changes)] if trials else []
         except HowfarError as error:
             if not is_default or not tried:
@@ -115,7 +114,7 @@ class Comparison(Result):
         tried: list[Candidate],
         rows: Positions,
         lists: Positions,
-        distances: list[Floats],
+        distances: list[NDArray[Any]],
         outcomes: list[Outcome],
         voters: int | None,
         notes: list[str],
@@ -233,7 +232,7 @@ def _shared(a: Positions, b: Positions) -> Floats:
     return np.asarray((both[:, 1:] == both[:, :-1]).sum(axis=1) / a.shape[1])
 
 
-def _rank_correlation(distances: list[Floats]) -> Floats:
+def _rank_correlation(distances: list[NDArray[Any]]) -> Floats:
     """A recipe whose distances are all equal has none."""
     ranks = np.array([pl.Series(each).rank().to_numpy() for each in distances], np.float64)
     with np.errstate(invalid="ignore", divide="ignore"):

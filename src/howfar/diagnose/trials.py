@@ -24,7 +24,7 @@ _FALSE_ALARMS = 0.005
 
 
 class Labelled(NamedTuple):
-    """Rows of a space that have a target. Rows of one group are copies, and must stay on one side of any split."""
+    """Rows of a space that have a target. Rows of one group are related, and stay on one side of any split."""
 
     space: Space
     rows: Positions
@@ -34,7 +34,7 @@ class Labelled(NamedTuple):
 
     @classmethod
     def of(cls, space: Space) -> "Labelled":
-        target, twins = read_target(space.table), find_twins(space)
+        target = read_target(space.table)
         if len(target.rows) < FEWEST_ROWS:
             raise InputError(
                 f"Only {len(target.rows)} rows have a {target.name!r}, too few to score. Give {FEWEST_ROWS} or more."
@@ -44,14 +44,14 @@ class Labelled(NamedTuple):
                 f"The target {target.name!r} has {len(target.classes):,} classes in {len(target.rows):,} rows, so most "
                 "are never seen twice. Choose another column."
             )
-        groups = twins.groups[target.rows]
-        are_kept_together = twins.are_copies and len(np.unique(groups)) >= FEWEST_ROWS
-        groups = groups if are_kept_together else np.arange(len(groups))
+        groups = _related(space)[target.rows]
+        groups = groups if len(np.unique(groups)) >= FEWEST_ROWS else np.arange(len(groups))
         return cls(space, target.rows, target.values, groups, len(target.classes))
 
     @property
-    def has_copies(self) -> bool:
-        return len(np.unique(self.groups)) < len(self.groups)
+    def notes(self) -> list[str]:
+        are_grouped = len(np.unique(self.groups)) < len(self.groups)
+        return ["Rows that are equal or share an id were kept in one fold, so that none predicts itself."] * are_grouped
 
     def take(self, which: Any) -> "Labelled":
         return self._replace(rows=self.rows[which], values=self.values[which], groups=self.groups[which])
@@ -69,6 +69,20 @@ class Labelled(NamedTuple):
         if len(self.rows) <= count:
             return self
         return self.take(np.sort(np.random.default_rng(seed).permutation(len(self.rows))[:count]))
+
+
+def _related(space: Space) -> Positions:
+    """Return a group for each row. Copies of a row are in its group, and so are rows with its id."""
+    twins, ids, rows = find_twins(space), space.table.ids, np.arange(len(space))
+    copies = twins.groups if twins.are_copies else rows
+    if ids.n_unique() == len(ids):
+        return copies
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    owners = len(rows) - 1 + ids.rank("dense").to_numpy().astype(np.int64)
+    links = coo_array((np.ones(len(rows)), (copies, owners)), shape=(2 * len(rows), 2 * len(rows)))
+    return np.asarray(connected_components(links, directed=False)[1][copies], np.int64)
 
 
 class Outcome(NamedTuple):

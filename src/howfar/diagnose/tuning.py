@@ -100,7 +100,7 @@ def tune(
     notes = [
         *said_sample("The search used", len(searched.rows), int((~is_set_aside).sum()), seed),
         *said_sample("It scored candidates on", trials.rows_scored, len(searched.rows), seed),
-        *["Equal rows were kept together, so that none predicts its own copy."] * labelled.has_copies,
+        *labelled.notes,
         *dict.fromkeys(left_out),
     ]
     return Tuning(space.refit(**changes), winner, entries, held_out, of_default.score, seed, notes)

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import os
 import warnings
 from collections.abc import Callable
@@ -14,8 +15,11 @@ import numpy as np
 from howfar.diagnose.auditing import Audit, audit
 from howfar.diagnose.comparison import Comparison, compare
 from howfar.diagnose.recipes import own_candidate
+from howfar.diagnose.result import said_sample
 from howfar.display import cell, shown
 from howfar.errors import HowfarError
+from howfar.models.outlier_scores import outliers
+from howfar.models.segmentation import segments
 from howfar.models.spaces import as_space
 from howfar.reporting.lookup import lookup_data
 from howfar.storage.atomic import PathLike, replacing
@@ -26,7 +30,9 @@ from howfar.tables.space import Space
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MATRIX_ROWS = 15
+_MATRIX_ROWS, _SEGMENT_ROWS = 15, 5000
+# Outliers take a search from every row, which is kept to about this many terms.
+_OUTLIER_TERMS = 1e11
 
 
 @dataclass(frozen=True)
@@ -75,6 +81,8 @@ def report(data: Any, path: PathLike, *, seed: int = 0, **options: Any) -> Repor
         comparison=comparison,
         matrix=_matrix(space, seed),
         lookup=lookup_data(space, seed),
+        segments=attempt("segments", lambda: _segments(space, seed)),
+        outliers=attempt("outliers", lambda: _outliers(space, seed)),
         skipped=skipped,
     )
     with replacing(path) as file:
@@ -85,6 +93,20 @@ def report(data: Any, path: PathLike, *, seed: int = 0, **options: Any) -> Repor
 def _verdict(audited: Audit, comparison: Comparison | None) -> list[str]:
     sentences = [audited.verdict, *(finding.message for finding in audited.findings if finding.is_severe)]
     return [*sentences, comparison.verdict] if comparison else sentences
+
+
+def _segments(space: Space, seed: int) -> dict[str, Any]:
+    rows = Sample(_SEGMENT_ROWS, seed).positions(len(space))
+    found = segments(space.refit(rows), seed=seed)
+    notes = said_sample("These are segments of", len(rows), len(space), seed)
+    return {"summary": [*found.summary, *notes], "frame": found.profile if found.evidence else None}
+
+
+def _outliers(space: Space, seed: int) -> dict[str, Any]:
+    rows = Sample(math.isqrt(int(_OUTLIER_TERMS / len(space.view.owners))), seed).positions(len(space))
+    found = outliers(space.refit(rows))
+    notes, count = said_sample("They were looked for in", len(rows), len(space), seed), int(found.flagged.sum())
+    return {"summary": [*found.summary, *notes], "frame": found.top(min(count, 10)) if count else None}
 
 
 def _matrix(space: Space, seed: int) -> dict[str, Any]:
