@@ -25,7 +25,7 @@ class Candidate(NamedTuple):
 
     @property
     def name(self) -> str:
-        return ", ".join(filter(None, (self.metric, self.scale, "learned weights" * self.has_learned_weights)))
+        return ", ".join(filter(None, (self.metric, self.scale, "weighted" * self.has_learned_weights)))
 
 
 def own_candidate(space: Space) -> Candidate:

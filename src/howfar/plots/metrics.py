@@ -28,12 +28,12 @@ def agreement(names: Sequence[str], matrix: NDArray[Any], title: str) -> Figure:
 
 
 def scores(names: Sequence[str], values: ArrayLike, errors: ArrayLike, baseline: float, measure: str) -> Figure:
-    figure, axes = new_axes("How well neighbours predict the target", height=1.4 + 0.26 * len(names))
+    figure, axes = new_axes("How well neighbours predict the target", height=1.6 + 0.26 * len(names))
     axes.errorbar(values, range(len(names)), xerr=2 * np.asarray(errors), fmt="o", color=COLOURS[0], capsize=2)
     axes.axvline(baseline, color=GREY, linestyle="--")
-    axes.set_yticks(range(len(names)), labels(names))
+    axes.set_yticks(range(len(names)), labels(names, 32))
     axes.set_ylim(len(names) - 0.5, -0.5)
-    axes.set_xlabel(f"{measure} ± 2 standard errors; dashed: no skill", fontsize=9)
+    axes.set_xlabel(f"{measure} ± 2 standard errors\n(dashed: no skill)", fontsize=9)
     return figure
 
 
