@@ -7,6 +7,7 @@ import pytest
 from scipy.spatial.distance import cdist, cityblock
 
 import howfar
+from howfar.scipy import euclidean
 
 X, Y = np.round(np.random.default_rng(0).normal(size=(2, 9, 6)), 1)
 MASK = np.random.default_rng(1).random((6, 6)) < 0.5
@@ -85,3 +86,9 @@ def test_an_index_keeps_one_trace_for_queries_of_every_dtype(dtype):
 def test_skipping_names_what_stopped_the_compiler():
     with pytest.raises(howfar.InputError, match=r"IndexError.*missing='skip'"):
         howfar.pairwise(X, metric=lambda x, y: x[99], missing="skip")
+
+
+@pytest.mark.parametrize("function", [howfar.distance, euclidean])
+def test_a_public_function_serves_as_a_metric(function):
+    with pytest.warns(howfar.HowfarWarning, match="pair by pair"):
+        assert howfar.distance([0, 0], [3, 4], function) == 5

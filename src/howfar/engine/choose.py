@@ -1,5 +1,7 @@
 """Choose the tile source for a metric and some rows. Sources for the rarer kinds of data are imported when needed."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from howfar.engine.compiled import Compiled, compile_formula, compile_recipe, traced_formula
@@ -102,17 +104,22 @@ def _packed_source(recipe: Recipe, queries: BitRows, references: BitRows, kept: 
 def _compiled(
     recipe: Recipe, width: int, dtype: np.dtype[np.floating], boolean: bool, kept: Kept | None
 ) -> Compiled | None:
-    """Return None for a user's function that must be called pair by pair."""
-    if kept is None and recipe.metric.is_builtin:
-        return compile_recipe(recipe, width, dtype)
-    store = {} if kept is None else kept
-    if (dtype, boolean) not in store:
-        if recipe.metric.is_builtin:
-            store[dtype, boolean] = compile_recipe(recipe, width, dtype)
-        else:
-            formula = _own_formula(recipe, width, boolean, kept)
-            store[dtype, boolean] = formula and compile_formula(recipe, formula, width, dtype)
-    return store[dtype, boolean]  # type: ignore[no-any-return]
+    """Return None for a function that must be called pair by pair."""
+    if kept is None:
+        return _newly_compiled(recipe, width, dtype, boolean, None)
+    if (dtype, boolean) not in kept:
+        kept[dtype, boolean] = _newly_compiled(recipe, width, dtype, boolean, kept)
+    return kept[dtype, boolean]  # type: ignore[no-any-return]
+
+
+def _newly_compiled(
+    recipe: Recipe, width: int, dtype: np.dtype[np.floating], boolean: bool, kept: Kept | None
+) -> Compiled | None:
+    if recipe.metric.is_builtin:
+        with suppress(Untraceable):  # howfar's own wrapper of a user's function, say
+            return compile_recipe(recipe, width, dtype)
+    formula = _own_formula(recipe, width, boolean, kept)
+    return None if formula is None else compile_formula(recipe, formula, width, dtype)
 
 
 def _own_formula(recipe: Recipe, width: int, boolean: bool, kept: Kept | None) -> Node | None:

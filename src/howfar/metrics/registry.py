@@ -117,7 +117,9 @@ class Metric:
     @once
     def is_builtin(self) -> bool:
         """A built-in formula depends on its arguments alone, so its trace can be kept."""
-        return (getattr(self.formula, "__module__", None) or "").startswith("howfar.")
+        module = getattr(self.formula, "__module__", None) or ""
+        # A public function that a user passes as the metric, such as howfar.scipy.cosine, is not a formula.
+        return module.startswith("howfar.") and not module.startswith(("howfar.api.", "howfar.scipy."))
 
     @once
     def parameters(self) -> tuple[str, ...] | None:
