@@ -41,7 +41,7 @@ def _normal_form(formula: Node, swap: bool) -> Node:
             return of.with_args(sizes)
         if of.op == "negative":
             return _signed(sizes[0], not negated[0])
-        if of.op in ("multiply", "divide", "sum"):
+        if of.op in ("multiply", "divide", "sum", "matvec"):
             return _signed(_ordered(of, sizes) if of.op == "multiply" else of.with_args(sizes), sum(negated) % 2 == 1)
         if of.op == "where" and negated[1] and graph.literal_value(of.args[2]) == 0:
             return _signed(of.with_args([of.args[0], sizes[1], of.args[2]]), True)

@@ -39,6 +39,11 @@ def read_array(path: PathLike, width: int | None = None) -> Rows:
     values = read_file(path, FileOptions())
     if not isinstance(values, np.ndarray):
         raise InputError(f"{path} is a table, and is to be compared with an array. Save both in the same format.")
+    if values.ndim not in (1, 2) or values.dtype.kind not in "biuf":
+        raise InputError(
+            f"{path} holds {values.dtype} values in the shape {values.shape}, and a command reads rows of numbers. "
+            "Save text as CSV. For series with several channels, call howfar.neighbors from Python."
+        )
     rows = from_array(values[:, None] if values.ndim == 1 and width in (None, 1) else values, str(path))[0]
     if not rows.values.size:
         raise InputError(f"{path} holds an empty array, of shape {values.shape}. Give one with rows and columns.")

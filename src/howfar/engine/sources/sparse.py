@@ -54,9 +54,10 @@ def sparse_source(recipe: Recipe, queries: Rows, references: Rows, formula: Node
                 raise NotSparse("it ranks the zeros too")
             return _program(formula, width, math.isnan(fill), dtype, are_flags)
         except NotSparse as why:
+            dense = "with NaN for the gaps, and missing='skip'" if math.isnan(fill) else "(.toarray())"
             raise InputTypeError(
                 f"{recipe.metric.name} cannot be computed on sparse rows or sets, because {why}. Pass dense arrays "
-                "(.toarray()), or use a metric that keeps zeros, such as cosine or manhattan."
+                f"{dense}, or use a metric that keeps zeros, such as cosine or manhattan."
             ) from None
 
     program = program_for(formula, width)
