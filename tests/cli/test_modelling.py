@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -49,12 +50,21 @@ def test_recommend(howfar_command):
     ("arguments", "message"),
     [
         (("segments", "-k", "some"), "whole number"),
-        (("segments", "--radius", 1), "Only dbscan"),
+        (("segments", "--radius", 1), "--method dbscan"),
         (("outliers", "--plot", "scores.txt"), ".png"),
         (("outliers", "-o", "people.csv"), "would be overwritten"),
         (("predict", "people.csv"), "--target"),
-        (("recommend",), "column of users"),
+        (("recommend",), "--user"),
     ],
 )
 def test_refusals(howfar_command, arguments, message):
     assert message in howfar_command(arguments[0], "people.csv", *arguments[1:], status=2).err
+
+
+@pytest.mark.parametrize("page", ["segments", "outliers", "prediction"])
+def test_the_manuals_commands_give_a_result(howfar_command, examples, page):
+    text = (examples.parent / f"docs/{page}.md").read_text()
+    for line in re.search(r"```sh\n(.*?)```", text, re.DOTALL)[1].splitlines():
+        words = [examples.parent / word if word.startswith("examples/") else word for word in line.split()[1:]]
+        out = howfar_command(*words).out or Path(words[words.index("-o") + 1]).read_text()
+        assert len(out.splitlines()) > 1

@@ -64,6 +64,19 @@ def test_classes_come_back_as_they_were_given(table, classes):
     assert [repr(each) for each in found.to_frame()["prediction"]] == [repr(each) for each in classes]
 
 
+@pytest.mark.parametrize(
+    ("name", "count", "kinds", "classes"),
+    [("y", 2, {}, [1, 2]), ("label", 3, {}, [1, 2, 3]), ("rooms", 3, {}, []), ("label", 3, {"label": "number"}, [])],
+)
+def test_whole_numbers_may_be_classes(table, name, count, kinds, classes):
+    table[name] = pd.qcut(table.pop("y"), count, labels=False) + 1
+    assert howfar.predict(table, table[:1], name, kinds=kinds).classes == classes
+
+
+def test_a_metric_with_negative_values_votes_evenly(table):
+    assert howfar.predict(table, table[:1], "y", metric="dot").vote == "uniform"
+
+
 def test_a_date_is_predicted_as_a_date(table):
     table["y"] = pd.Timestamp("2024-06-01") + pd.to_timedelta((table["y"] * 10).round(), "D")
     predicted = howfar.predict(table, {"a": 0, "b": 0}, "y").predicted[0]

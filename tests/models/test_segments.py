@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -20,7 +22,7 @@ def test_every_method_finds_blobs_and_assigns_new_rows(method):
     kept = found.labels >= 0
     assert kept.mean() > 0.95
     assert np.array_equal(found.labels[kept], TRUTH[kept])
-    assert found.assign([[9, 9, 0], [0, 9, 18], [0, 0, 0]]).tolist() == [1, 2, 0]
+    assert pickle.loads(pickle.dumps(found)).assign([[9, 9, 0], [0, 9, 18], [0, 0, 0]]).tolist() == [1, 2, 0]
     assert found.evidence is True
     assert found.stability > 0.9
     assert TRUTH[found.profile["typical"].to_numpy()].tolist() == [0, 1, 2]

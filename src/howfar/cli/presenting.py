@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from howfar.cli.messages import shown
+from howfar.cli.messages import with_flags
+from howfar.display import shown
 from howfar.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ def count_of(text: str) -> int | str:
 
 def say(sentences: Iterable[str]) -> None:
     for sentence in sentences:
-        print(shown(sentence), file=sys.stderr)
+        print(shown(with_flags(sentence)), file=sys.stderr)
 
 
 def check_plot(name: str | None, *inputs: str | None) -> None:

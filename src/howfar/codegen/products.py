@@ -11,6 +11,9 @@ from howfar.codegen.jit import kernel, new_function
 from howfar.codegen.lists import Collector
 from howfar.codegen.target import Target
 
+# So that rounding never turns away an entry that ties with the last one kept.
+_WIDENED = 1 - 1e-12
+
 
 class _Matrix:
     def __init__(self, code: Function, arrays: Sequence[Array]) -> None:
@@ -52,12 +55,11 @@ def best_products_kernel(target: Target) -> Function:
         def collect(column: Value) -> None:
             pair = sums.load(2 * column, 2)
             sums[2 * column] = nothing
-            # Shrinking only lowers an entry, so most are turned away before the division.
-            with code.when((pair[0] >= least.value) & (pair[0] > 0), likely=False):
-                entry = pair[0] * (pair[1] / (pair[1] + shrinkage))
-                with code.when(entry >= least.value):
-                    collector.take(query, column, -entry)
-                    least.value = (-collector.bounds[query]).max(0)
+            total, shared = pair[0], pair[1]
+            # Most entries are turned away without a division. Those at 0 fail, since the comparison is strict.
+            with code.when(total * shared > least.value * (shared + shrinkage), likely=False):
+                collector.take(query, column, -total * (shared / (shared + shrinkage)))
+                least.value = (-collector.bounds[query] * _WIDENED).max(0)
 
         with code.either(terms.value > width) as (is_full, is_sparse):
             with is_full, code.loop(0, width) as column:

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,10 +57,10 @@ class Points:
 
 
 class Grouping(NamedTuple):
-    """`labels` has -1 for a row in no segment. `assign` labels new rows."""
+    """`labels` has -1 for a row in no segment. `assign` takes the training points and new ones, and labels those."""
 
     labels: Positions
-    assign: Callable[[Points], Positions]
+    assign: Callable[[Points, Points], Positions]
     medoids: Positions | None = None
     merges: Floats | None = None
 
@@ -72,7 +72,7 @@ def unit_rows(vectors: Floats) -> Floats:
 
 @cache
 def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped, unused-ignore]
+    from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
 
@@ -106,8 +106,8 @@ def kmeans(points: Points, k: int, seed: int, starts: int, on_sphere: bool) -> G
         centres = KMeans(k, n_init=starts, random_state=seed).fit(some).cluster_centers_
         if some is not vectors:
             centres = KMeans(k, init=centres, n_init=1).fit(vectors).cluster_centers_
-    centres = Points(_on_sphere(points, centres) if on_sphere else centres)
-    return Grouping(centres.nearest(points)[1], lambda new: centres.nearest(new)[1])
+    assign = partial(_with_nearest_centre, _on_sphere(points, centres) if on_sphere else centres)
+    return Grouping(assign(points, points), assign)
 
 
 def _on_sphere(points: Points, centres: Floats) -> Floats:
@@ -136,12 +136,12 @@ def mixture(points: Points, k: int, seed: int, starts: int) -> Grouping:
     with _fitting(vectors):
         model.fit(some := _some(vectors, seed))
         labels = model.predict(vectors) if some is vectors else model.fit_predict(vectors)
-    return Grouping(labels, lambda new: model.predict(new.vectors))
+    return Grouping(labels, partial(_with_likeliest, model))
 
 
 def kmedoids(points: Points, k: int, seed: int) -> Grouping:
     found = k_medoids(points.source, k, seed=seed)
-    return Grouping(found.labels, lambda new: points.nearest(new, found.medoids)[1], medoids=found.medoids)
+    return Grouping(found.labels, partial(_with_nearest_row, found.medoids, np.arange(k), np.inf), found.medoids)
 
 
 def agglomerative(points: Points, linkage: str) -> Callable[[int], Grouping]:
@@ -150,7 +150,7 @@ def agglomerative(points: Points, linkage: str) -> Callable[[int], Grouping]:
 
     def into(k: int) -> Grouping:
         labels = cut(merges, k)
-        return Grouping(labels, lambda new: labels[points.nearest(new)[1]], merges=merges)
+        return Grouping(labels, partial(_with_nearest_row, None, labels, np.inf), merges=merges)
 
     return into
 
@@ -158,14 +158,22 @@ def agglomerative(points: Points, linkage: str) -> Callable[[int], Grouping]:
 def dense_regions(points: Points, radius: float, min_rows: int) -> Grouping:
     labels, is_core = dbscan(points.source, radius, min_rows)
     cores = np.flatnonzero(is_core)
+    return Grouping(labels, partial(_with_nearest_row, cores, labels[cores], radius))
 
-    def assign(new: Points) -> Positions:
-        if not len(cores):
-            return np.full(len(new), -1)
-        distances, places = points.nearest(new, cores)
-        return np.where(distances <= radius, labels[cores[places]], -1)
 
-    return Grouping(labels, assign)
+def _with_nearest_row(rows: Positions | None, labels: Positions, reach: float, old: Points, new: Points) -> Positions:
+    if not len(labels):
+        return np.full(len(new), -1)
+    distances, places = old.nearest(new, rows)
+    return np.where(distances <= reach, labels[places], -1)
+
+
+def _with_nearest_centre(centres: Floats, old: Points, new: Points) -> Positions:
+    return Points(centres).nearest(new)[1]
+
+
+def _with_likeliest(model: Any, old: Points, new: Points) -> Positions:
+    return np.asarray(model.predict(new.vectors))
 
 
 def core_radii(points: Points, min_rows: int) -> Floats:

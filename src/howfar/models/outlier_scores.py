@@ -14,7 +14,6 @@ from howfar.models.outlier_reasons import reasons
 from howfar.models.outlier_signs import Sign, Signs, in_spreads, strongest
 from howfar.models.spaces import as_space
 from howfar.tables.column import Positions
-from howfar.tables.space import Space
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -90,7 +89,7 @@ def _sign(signs: Signs, method: str, k: int, covariance: str, bandwidth: float |
         what = f"three signs: the {near}, and the Euclidean and Mahalanobis distances from the centre"
     else:
         others, what = [signs.remoteness()], f"two signs: the {near}, and the median distance to any row"
-    combined = strongest([signs.isolation(), *others], len(space.view.votes))
+    combined = strongest([signs.isolation(), *others])
     return combined, f"the strongest of {what}; each in interquartile ranges above its median"
 
 
@@ -99,7 +98,7 @@ class Outliers(Displayed):
 
     def __init__(self, signs: Signs, method: str, sign: Sign, meaning: str, share: float | None) -> None:
         self._signs, self._blame, self._meaning = signs, sign.blame, meaning
-        self.space: Space = signs.space
+        self.space = signs.space
         self.method, self.scores, self.ids = method, sign.scores, signs.space.ids
         self._order = np.argsort(-self.scores, kind="stable")
         self._ranks = np.argsort(self._order) + 1

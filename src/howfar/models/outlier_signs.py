@@ -1,6 +1,7 @@
 """The ways in which a row can stand out. Each gives every row a score, and can say which columns raised it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -65,8 +66,7 @@ class Signs:
         return Sign(np.quantile(distances, 0.5, axis=1, method="higher"), self._unlike_neighbours)
 
     def extremeness(self) -> Sign:
-        centred = self._centred
-        return Sign(np.linalg.norm(centred, axis=1), lambda rows: self._by_vote(centred[rows] ** 2))
+        return Sign(np.linalg.norm(self._centred, axis=1), self._squares)
 
     def mismatch(self) -> Sign:
         """Mahalanobis distance, shrunk in the space's own units: a rare level or a light column stays a small thing."""
@@ -91,14 +91,14 @@ class Signs:
         return np.asarray(rows - rows.mean(axis=0))
 
     def _quadratic(self, centred: Floats, precision: Floats) -> Sign:
-        def blame(rows: Positions) -> Floats:
-            """How much of the squared distance would go if one vote took the value that the others suggest."""
-            pulls, drops = centred[rows] @ precision, []
-            for own in self._owned():
-                drops.append((pulls[:, own] @ np.linalg.pinv(precision[np.ix_(own, own)]) * pulls[:, own]).sum(axis=1))
-            return np.column_stack(drops)
+        squares = np.einsum("ij,ij->i", centred @ precision, centred)
+        return Sign(np.sqrt(np.maximum(squares, 0)), partial(self._drops, centred, precision))
 
-        return Sign(np.sqrt(np.maximum(np.einsum("ij,ij->i", centred @ precision, centred), 0)), blame)
+    def _drops(self, centred: Floats, precision: Floats, rows: Positions) -> Floats:
+        """Return how much of the squared distance would go if one vote took the value that the others suggest."""
+        pulls = centred[rows] @ precision
+        drops = (pulls[:, own] @ np.linalg.pinv(precision[np.ix_(own, own)]) * pulls[:, own] for own in self._owned())
+        return np.column_stack([each.sum(axis=1) for each in drops])
 
     def _owned(self) -> list[Positions]:
         view = self.space.view
@@ -106,7 +106,8 @@ class Signs:
             return [np.arange(self._centred.shape[1])]
         return [np.flatnonzero(view.vector_owners == vote) for vote in range(len(view.votes))]
 
-    def _by_vote(self, amounts: Floats) -> Floats:
+    def _squares(self, rows: Positions) -> Floats:
+        amounts = self._centred[rows] ** 2
         return np.column_stack([amounts[:, own].sum(axis=1) for own in self._owned()])
 
     def _spacing(self, method: str) -> float:
@@ -153,15 +154,12 @@ def in_spreads(scores: Floats, quantile: float = 0.5) -> Floats:
     return np.asarray((scores - start) / (spread or 1))
 
 
-def strongest(signs: list[Sign], vote_count: int) -> Sign:
+def strongest(signs: list[Sign]) -> Sign:
     """Put the signs on one scale, and give each row the highest."""
     scaled = np.array([in_spreads(sign.scores) for sign in signs])
-    leaders = scaled.argmax(axis=0)
+    return Sign(scaled.max(axis=0), partial(_by_leader, signs, scaled.argmax(axis=0)))
 
-    def blame(rows: Positions) -> Floats:
-        blamed = np.zeros((len(rows), vote_count))
-        for leader in np.unique(leaders[rows]):
-            blamed[leaders[rows] == leader] = signs[leader].blame(rows[leaders[rows] == leader])
-        return blamed
 
-    return Sign(scaled.max(axis=0), blame)
+def _by_leader(signs: list[Sign], leaders: Positions, rows: Positions) -> Floats:
+    blames = [signs[leader].blame(rows[leaders[rows] == leader]) for leader in np.unique(leaders[rows])]
+    return np.vstack(blames)[np.argsort(np.argsort(leaders[rows], kind="stable"))]

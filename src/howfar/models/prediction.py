@@ -11,7 +11,7 @@ from howfar.models import voting
 from howfar.models.checks import enough_rows, whole_number
 from howfar.models.frames import in_library
 from howfar.models.spaces import as_space
-from howfar.models.targets import read_target
+from howfar.models.targets import could_be_classes, read_target
 from howfar.models.validation import FOLDS, Validation
 from howfar.tables.ids import as_text
 from howfar.tables.space import Space
@@ -36,9 +36,9 @@ def predict(
     """
     check_choice("vote", vote, ("auto", *voting.VOTES))
     count = None if isinstance(k, str) and k == "auto" else whole_number("k, if not 'auto',", k)
-    return Predictions(
-        as_space(data, options | {"target": target}), new, count, voting.VOTES if vote == "auto" else (vote,)
-    )
+    space = as_space(data, options | {"target": target})
+    possible = voting.VOTES if space.view.metric.range[0] >= 0 else ("uniform",)
+    return Predictions(space, new, count, possible if vote == "auto" else (vote,))
 
 
 class Predictions(Displayed):
@@ -134,6 +134,8 @@ class Predictions(Displayed):
         ]
         if not score.value - score.baseline > 2 * score.error:
             sentences.append("That is not clearly better than no skill, so do not rely on these predictions.")
+        if not self.classes and could_be_classes(self._target.values):
+            sentences.append(f"If its few whole numbers stand for classes, pass kinds={ {name: 'category'} }.")
         if self._unknown:
             sentences.append(f"{self._unknown:,} training rows have no {name!r}, and were not learned from.")
         return sentences

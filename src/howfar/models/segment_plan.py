@@ -97,7 +97,7 @@ class Reader:
         return Points(self._shaped(self._vectors.of(rows)))
 
     def _shaped(self, vectors: Floats) -> Floats:
-        if not _is_on_sphere(self._space):
+        if not (_is_on_sphere(self._space) and len(vectors)):
             return vectors
         view = self._space.view
         if view.metric.name == "correlation":

@@ -91,9 +91,13 @@ def _sample_of(space: Space, rows: Positions) -> Space:
         return space
 
 
-def radius_for(core_share: float, min_rows: int) -> Settings:
+def counts_for(counts: list[int], points: Points) -> list[int]:
+    return [min(count, len(points)) for count in counts]
+
+
+def radius_for(core_share: float, min_rows: int, points: Points) -> list[float]:
     """Fewer rows lie further apart, so a trial takes the radius that makes the same share of them core rows."""
-    return lambda points: [float(np.quantile(grouping.core_radii(points, min_rows), core_share, method="higher"))]
+    return [float(np.quantile(grouping.core_radii(points, min_rows), core_share, method="higher"))]
 
 
 def stability(

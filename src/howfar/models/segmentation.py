@@ -1,5 +1,6 @@
 """Groups of like rows, and whether there are any."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -73,19 +74,19 @@ class Segments(Displayed):
 
     def __init__(self, space: Space, plan: Plan, k: int | None, radius: float | None) -> None:
         self.space, self.ids, self.method, self.note, self._plan = space, space.ids, plan.method, plan.note, plan
-        self._reader = Reader(space, plan)
         self._trial_rows = max(segment_trials.affordable_rows(space), 5 * (k or 0))
         self.radius: float | None = None
+        self._settings: segment_trials.Settings
         points = self._reader.points
         split = plan.splitter(space, points, starts=10)
 
         if plan.method == "dbscan":
             radii = grouping.core_radii(points, plan.min_rows)
             self.radius = grouping.suggested_radius(radii) if radius is None else radius
-            self._settings = segment_trials.radius_for(float(np.mean(radii <= self.radius)), plan.min_rows)
+            self._settings = partial(segment_trials.radius_for, float(np.mean(radii <= self.radius)), plan.min_rows)
         else:
             self._counts = [k] if k else list(range(2, min(max(len(space) // 5, 2), _MOST_TO_TRY) + 1))
-            self._settings = lambda points: [min(count, len(points)) for count in self._counts]
+            self._settings = partial(segment_trials.counts_for, self._counts)
         self._chosen = self._trials.best() if k is None and plan.method != "dbscan" else 0
         self._found = split(self._counts[self._chosen] if self.radius is None else self.radius)
 
@@ -94,6 +95,13 @@ class Segments(Displayed):
         self._numbers = np.append(np.argsort(np.argsort(-sizes, kind="stable")), -1)
         self.labels: Positions = self._numbers[self._found.labels]
         self.k, self._asked = int(np.count_nonzero(sizes)), k
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_reader"}  # kernels belong to one process
+
+    @once
+    def _reader(self) -> Reader:
+        return Reader(self.space, self._plan)
 
     @once
     def _trials(self) -> segment_trials.Evidence:
@@ -111,7 +119,7 @@ class Segments(Displayed):
 
     @once
     def _stability(self) -> tuple[float, Floats]:
-        settings = (lambda part: [min(self.k, len(part))]) if self.radius is None else self._settings
+        settings = partial(segment_trials.counts_for, [self.k]) if self.radius is None else self._settings
         points = self._reader.points
         return segment_trials.stability(self.space, self._plan, points, self.labels, settings, self._trial_rows)
 
@@ -160,7 +168,7 @@ class Segments(Displayed):
     def assign(self, rows: Any) -> Positions:
         """Return the segment of each new row."""
         new = self._reader.of(rows)
-        return self._numbers[self._found.assign(new)] if len(new) else np.empty(0, np.int64)
+        return self._numbers[self._found.assign(self._reader.points, new)] if len(new) else np.empty(0, np.int64)
 
     @property
     def summary(self) -> list[str]:
