@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from howfar.diagnose.twins import find_twins
+from howfar.engine.nearest import nearest
 from howfar.errors import InputError
 from howfar.models import voting
 from howfar.models.targets import read_target
@@ -167,7 +168,8 @@ class Trials:
         predicted: dict[int, list[NDArray[Any]]] = {k: [] for k in self.ks}
         for fold in self.folds:
             space = fold.space.refit(**(changes(fold) if callable(changes) else changes))
-            distances, indices = space.neighbors(fold.queries, k=self.ks[-1])
+            # A fold is asked once, so an index would not repay its making.
+            distances, indices = nearest(space.source(fold.queries), self.ks[-1], leave_out_own=False)
             for k, parts in predicted.items():
                 parts.append(voting.predictions(fold.values, indices[:, :k], distances[:, :k], fold.class_count))
         truth, is_class = np.concatenate([fold.truth for fold in self.folds]), bool(self.folds[0].class_count)
