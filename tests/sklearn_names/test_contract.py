@@ -60,7 +60,7 @@ def result(estimator, X):
 
 
 @pytest.mark.parametrize("kind", ON_ROWS)
-@pytest.mark.parametrize("metric", ["mahalanobis", "minkowski:p=1.3", "jensenshannon", "dtw", lorentzian])
+@pytest.mark.parametrize("metric", ["mahalanobis", "braycurtis", "minkowski:p=1.3", "jensenshannon", "dtw", lorentzian])
 def test_a_pickle_gives_the_same_answers_whatever_becomes_of_the_rows(kind, metric, rng):
     X, y, new = rng.random((60, 4)), rng.integers(3, size=60), rng.random((9, 4))
     fitted = kind(metric=metric).fit(X, y)

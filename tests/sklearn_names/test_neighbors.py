@@ -15,7 +15,7 @@ CHOICES = [
     {"p": np.inf},
     {"p": 3, "metric_params": {"w": np.array([1.0, 2, 3])}},
     *({"metric": name} for name in ("l1", "l2", "cosine", "correlation", "canberra", "sqeuclidean")),
-    {"metric": "braycurtis", "algorithm": "brute"},  # its ball tree has another formula for signed values
+    {"metric": "braycurtis", "algorithm": "brute"},  # no metric, so its ball tree misses neighbours
     {"metric": "infinity"},
     {"metric": distance.cosine},
     {"metric": "seuclidean", "metric_params": {"V": np.array([1.0, 2, 3])}},

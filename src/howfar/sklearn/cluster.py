@@ -27,7 +27,7 @@ class DBSCAN(AnyMetric, original.DBSCAN):  # type: ignore[misc]
         if self.metric == PRECOMPUTED:
             return super().fit(X, y, sample_weight)  # type: ignore[no-any-return]
         self._validate_params()
-        measure = Measure(self.metric, self.metric_params, self.p, allows_nan=True)
+        measure = Measure(self.metric, self.metric_params, self.p, allows_nan=True).for_search()
         X = measure.checked(X, self)
         with using_jobs(self.n_jobs):
             source = one_source(measure, [X])

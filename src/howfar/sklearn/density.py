@@ -28,7 +28,7 @@ class KernelDensity(AnyMetric, original.KernelDensity):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         self._validate_params()
-        measure = Measure(self.metric, self.metric_params)
+        measure = Measure(self.metric, self.metric_params).for_search()
         X = measure.checked(X, self)
         self._references = References(X, measure)
         count, self._dimensions = len(self._references), X.shape[1] if measure.is_table(X) else 1

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Set
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,13 +16,22 @@ from howfar.engine.recipe import make_recipe
 from howfar.engine.rows import DOUBLE
 from howfar.errors import InputError
 from howfar.formula.graph import Untraceable
-from howfar.metrics.registry import find
+from howfar.metrics.registry import Metric, find
 from howfar.scipy import conventions
 
 _SPELLINGS = {"p": "minkowski", "infinity": "chebyshev", "sokalmichener": "rogerstanimoto"}
 _MINKOWSKI = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
 # The metrics that scikit-learn has too, by howfar's names. Only these follow its conventions.
 _SHARED = frozenset({*conventions.NAMES.values(), "manhattan", "haversine"}) - {"jensenshannon"}
+
+
+def _braycurtis_of_sizes(x: Any, y: Any) -> Any:
+    """It equals SciPy's unless some values are negative."""
+    size = np.sum(np.abs(x)) + np.sum(np.abs(y))
+    return np.where(size == 0, 0, np.sum(np.abs(x - y)) / size)
+
+
+_SEARCHED_BRAYCURTIS = Metric("braycurtis", _braycurtis_of_sizes, range=(0, 1))
 
 
 class Measure:
@@ -72,6 +81,12 @@ class Measure:
             params.setdefault("undefined", "unrelated")
         elif allows_nan:
             params.setdefault("undefined", "nan")
+
+    def for_search(self) -> Self:
+        """Switch to the definition in scikit-learn's searches, where that is not the one in its matrices."""
+        if self.name == "braycurtis" and self.params.keys() <= {"undefined"}:
+            self.metric = _SEARCHED_BRAYCURTIS
+        return self
 
     def is_table(self, X: Any) -> bool:
         """Return whether these are rows of columns, and not strings, sets or series of their own lengths."""

@@ -35,7 +35,7 @@ class Searching(AnyMetric):
             self.n_samples_fit_ = self._search.n_samples_fit_
             self.effective_metric_, self.effective_metric_params_ = PRECOMPUTED, {}
             return X
-        measure = Measure(self.metric, self.metric_params, self.p, self._allows_nan_distances)
+        measure = Measure(self.metric, self.metric_params, self.p, self._allows_nan_distances).for_search()
         X = measure.checked(X, self)
         with using_jobs(self.n_jobs):
             self._search = References(X, measure)
