@@ -16,7 +16,7 @@ def purchases(count, users, items):
     random = np.random.default_rng(0)
     activity, fame = random.lognormal(0, 1, users), 1 / (np.arange(items) + 20.0)
     drawn = [
-        random.choice(len(odds), count * 5 // 4, p=odds / odds.sum()) for odds in (activity, random.permutation(fame))
+        random.choice(len(odds), count * 3 // 2, p=odds / odds.sum()) for odds in (activity, random.permutation(fame))
     ]
     pairs = random.permutation(np.unique(drawn[0] * items + drawn[1]))[:count]
     return pl.DataFrame({"user": pairs // items, "item": pairs % items, "rating": random.integers(1, 6, count) * 1.0})
@@ -43,7 +43,7 @@ def check_lists(table, found):
     shared = (rows[own].sign() @ rows.sign().T).toarray()
     alike = (rows[own] @ rows.T).toarray() / lengths / lengths[own, None] * shared / (shared + 5)
     alike[np.arange(len(own)), own] = 0
-    alike[np.argsort(np.argsort(-alike, axis=1, kind="stable"), axis=1) >= 30] = 0
+    alike[np.argsort(np.argsort(-alike, axis=1, kind="stable"), axis=1) >= (20 if by_item else 30)] = 0
     scores = matrix[user].data @ alike if by_item else alike[0] @ matrix
     scores[matrix[user].indices] = 0
     np.testing.assert_allclose(found["score"][:10], -np.sort(-scores)[:10])

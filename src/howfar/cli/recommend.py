@@ -33,7 +33,10 @@ def recommend(
     ] = False,
     liked: Annotated[float | None, typer.Option(metavar="R", help="For --evaluate: the least rating of a hit.")] = None,
     by: Annotated[str, typer.Option(metavar="WHAT", help="Follow similar user, item, or auto.")] = "auto",
-    k: Annotated[int, typer.Option("-k", "--k", metavar="K", help="How many similar users or items count.")] = 30,
+    k: Annotated[
+        int | None,
+        typer.Option("-k", "--k", metavar="K", help="How many similar ones count. [default: 30 users, or 20 items]"),
+    ] = None,
     shrinkage: Annotated[float, typer.Option(metavar="S", help="Discounts similarities that rest on little.")] = 5,
     center: Annotated[bool, typer.Option("--center", help="Subtract each user's mean rating.")] = False,
     metric: Annotated[str, typer.Option(metavar="NAME", help="Any metric for sparse rows.")] = "cosine",

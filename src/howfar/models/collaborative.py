@@ -15,12 +15,14 @@ from howfar.once import once
 from howfar.tables.column import Floats, Positions
 
 _CELLS_IN_A_BLOCK = 1 << 22
+# A user gets the neighbours of every item that they have, so each item needs fewer.
+_USUAL_K = {"user": 30, "item": 20}
 
 
 @dataclass(frozen=True)
 class Settings:
     by: str
-    k: int
+    k: int | None
     shrinkage: float
     center: bool
     metric: Any
@@ -100,6 +102,7 @@ class Filter:
         if self.by == "auto":
             # Comparing users costs a term for each two who share an item, and comparing items likewise.
             self.by = "user" if np.sum(self.popularity**2.0) <= np.sum(per_user**2.0) else "item"
+        self.k = settings.k or _USUAL_K[self.by]
 
     @once
     def likeness(self) -> dict[str, Likeness]:
@@ -108,7 +111,7 @@ class Filter:
 
     def _neighbours(self, side: str, positions: Positions | None) -> csr_array:
         count = self.ratings.shape[side == "item"]
-        return as_matrix(*self.likeness[side].best(positions, min(self._settings.k, count)), count)
+        return as_matrix(*self.likeness[side].best(positions, min(self.k, count)), count)
 
     @once
     def _item_neighbours(self) -> csr_array:

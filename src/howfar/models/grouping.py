@@ -85,8 +85,8 @@ def _fitting(vectors: Floats) -> Iterator[None]:
     """
     from sklearn.exceptions import ConvergenceWarning
 
-    threads = config.thread_count() if vectors.size > _CELLS_FOR_THREADS else 1
-    with _thread_pools().limit(limits=threads), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    limits = {"openmp": config.thread_count() if vectors.size > _CELLS_FOR_THREADS else 1, "blas": 1}
+    with _thread_pools().limit(limits=limits), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         yield
 
 

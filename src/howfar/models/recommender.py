@@ -27,7 +27,7 @@ class Recommender(Displayed):
     ratings: a path or a frame.
     user, item, rating, time: its columns. Without a rating every row counts as 1. The time serves `evaluate`.
     by: "user" follows similar users, "item" similar items, and "auto" whichever takes less work to compare.
-    k: how many similar users or items count.
+    k: how many similar users or items count: 30 users, or 20 items.
     shrinkage: a similarity that rests on c shared ratings is multiplied by c / (c + shrinkage).
     center: whether to subtract each user's mean rating, so that a low one counts against an item.
     metric: how users or items are compared: any metric for sparse rows.
@@ -44,7 +44,7 @@ class Recommender(Displayed):
         *,
         time: Any = None,
         by: str = "auto",
-        k: int = 30,
+        k: int | None = None,
         shrinkage: float = 5,
         center: bool = False,
         metric: Any = "cosine",
@@ -64,7 +64,9 @@ class Recommender(Displayed):
         if center and rating is None:
             raise InputError("Centring needs ratings: without them every value is its user's mean. Pass rating=.")
         self._metric_name = make_recipe(metric, {}).metric.name
-        self._settings = Settings(by, whole_number("k", k), float(shrinkage), bool(center), metric)
+        self._settings = Settings(
+            by, None if k is None else whole_number("k", k), float(shrinkage), bool(center), metric
+        )
         columns = {"user": user, "item": item, "rating": rating, "time": time}
         file = FileOptions(sheet, header, separator, encoding)
         self._ratings = read_ratings(ratings, columns, repeats, file, decimal, dayfirst)
@@ -82,7 +84,7 @@ class Recommender(Displayed):
         (users, items), pairs = ratings.matrix.shape, ratings.matrix.nnz
         sentences = [
             f"{pairs:,} {'choices' if ratings.values is None else 'ratings'} of {items:,} items by {users:,} users.",
-            f"Recommendations follow the {settings.k} most similar {self.by}s, by {'centred ' * settings.center}"
+            f"Recommendations follow the {self._filter.k} most similar {self.by}s, by {'centred ' * settings.center}"
             f"{self._metric_name} with a shrinkage of {settings.shrinkage:g}.",
             *ratings.notes,
         ]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, ScalarFormatter
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from howfar.plots.canvas import COLOURS, GREY, label, labels, new_axes
@@ -25,7 +25,7 @@ def ranked_scores(scores: NDArray[Any], flagged: int, first_ids: Sequence[Any]) 
     for rank, (one, score) in enumerate(zip(first_ids, scores, strict=False), 1):
         axes.annotate(label(one, 12), (rank, score), (3, 3), textcoords="offset points", fontsize=8)
     axes.set(xscale="log", xlabel="rank", ylabel="score")
-    axes.xaxis.set_major_formatter(ScalarFormatter())
+    axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.legend(frameon=False, fontsize=9)
     return figure
 
