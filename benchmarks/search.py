@@ -71,15 +71,19 @@ def few_columns():
         size = "x".join(map(str, X.shape))
         ours, check = partial(howfar.neighbors, X), search_check(X, None, "euclidean")
         yield Workload(f"10 nearest, {size} uniform", ours, tree_peers(X), check, at_least=3)
-        peers = {
-            "cKDTree": lambda X=X, r=radius: cKDTree(X, balanced_tree=False).query_ball_point(X, r, workers=-1),
-            # It gives each pair once, unsorted and with no distance, which is less than we do.
-            "cKDTree, pairs only": lambda X=X, r=radius: cKDTree(X, balanced_tree=False).query_pairs(
-                r, output_type="ndarray"
-            ),
-        }
-        ours = partial(howfar.within, X, radius=radius)
-        yield Workload(f"radius {radius}, {size} uniform", ours, peers, radius_check(X, radius), at_least=3)
+        ours, check = partial(howfar.within, X, radius=radius), radius_check(X, radius)
+        for form, peer in (("lists", ball_lists), ("bare pairs", bare_pairs)):
+            peers = {f"cKDTree, {form}": partial(peer, X, radius)}
+            yield Workload(f"radius {radius}, {size} uniform, {form}", ours, peers, check, at_least=3)
+
+
+def ball_lists(X, radius):
+    return cKDTree(X, balanced_tree=False).query_ball_point(X, radius, workers=-1)
+
+
+def bare_pairs(X, radius):
+    """Each pair once, in no order and with no distance: less than `within` gives, and the quickest that SciPy has."""
+    return cKDTree(X, balanced_tree=False).query_pairs(radius, output_type="ndarray")
 
 
 def unit_vectors(places):
