@@ -25,7 +25,7 @@ Doubles = NDArray[np.float64]
 
 _LARGEST_SIDE = 2048
 # Distances are added up while they are still in cache.
-_CELLS_AT_ONCE = 1 << 17
+_CELLS_AT_ONCE = 1 << 18
 
 
 class Term(NamedTuple):

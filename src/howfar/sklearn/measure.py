@@ -19,7 +19,12 @@ from howfar.formula.graph import Untraceable
 from howfar.metrics.registry import Metric, find
 from howfar.scipy import conventions
 
-_SPELLINGS = {"p": "minkowski", "infinity": "chebyshev", "sokalmichener": "rogerstanimoto"}
+_SPELLINGS = {
+    "p": "minkowski",
+    "infinity": "chebyshev",
+    "sokalmichener": "rogerstanimoto",
+    "haversine": "howfar.haversine",
+}
 _MINKOWSKI = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
 # The metrics that scikit-learn has too, by howfar's names. Only these follow its conventions.
 _SHARED = frozenset({*conventions.NAMES.values(), "manhattan", "haversine"}) - {"jensenshannon"}
