@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from howfar.display import shown as shown
+from howfar.display import shown
 
 if TYPE_CHECKING:
     from howfar.tables.space import Space
