@@ -67,6 +67,7 @@ def test_many_columns_of_few_dimensions_are_not_concentrated(rng):
 def test_ties(rng, healthy):
     table = pd.DataFrame({f"c{n}": rng.choice(list("abcde"), 400) for n in range(6)}).assign(x=rng.normal(size=400))
     assert the_one(table, "ties", metric="chebyshev").evidence["distance"] == 1
+    assert not the_one(table.drop(columns="x"), "ties", is_curable=False, metric="chebyshev").options
     assert not found(healthy[["age", "income", "rating"]], "ties", metric="chebyshev")
 
 
@@ -76,6 +77,9 @@ def test_duplicates(rng, healthy):
     coincidences = pd.DataFrame(rng.integers(0, 20, (500, 3)))
     assert coincidences.duplicated().any()
     assert not found(coincidences, "duplicates")
+    healthy.loc[healthy.city == "Lima", ["income", "height", "rating"]] = np.nan
+    assert healthy.duplicated().sum() > 30
+    assert not found(healthy, "duplicates")
 
 
 def test_redundant_columns(rng, healthy):

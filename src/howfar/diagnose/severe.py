@@ -111,16 +111,19 @@ def ties(space: Space, nearest: NDArray[Any]) -> Iterator[Finding]:
     features = preparation.features if preparation else []
     coarse = [name for feature in features if not isinstance(feature, Quantity) for name in feature.columns]
     can_switch = bool(features) and builtin_name(space) != "manhattan"
+    is_cure = can_switch and any(isinstance(feature, Quantity) for feature in features)
+    fix = "Pass metric='manhattan', which counts every difference."
+    if not is_cure:
+        fix = "Add a column that varies finely, or list every tied row by searching with radius=."
+        fix += " With these columns alone, metric='manhattan' leaves the fewest ties." * can_switch
     yield Finding(
         "ties",
         coarse or [name for vote in space.view.votes for name in vote],
         f"For {share:.0%} of the rows, most of the {k} nearest are at one and the same distance (most often "
         f"{commonest:.4g}), so their order in the table decides which are listed.",
-        "Pass metric='manhattan', which counts every difference."
-        if can_switch
-        else "Add a column that varies finely, or list every tied row by searching with radius=.",
+        fix,
         {"share": share, "distance": commonest},
-        {"metric": "manhattan"} if can_switch else {},
+        {"metric": "manhattan"} if is_cure else {},
         is_severe=True,
     )
 

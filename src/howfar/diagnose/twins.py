@@ -8,6 +8,8 @@ import polars as pl
 from howfar.tables.column import Column, Floats, Positions
 from howfar.tables.space import Space
 
+_COMMON_PATTERN = 20
+
 
 class Twins(NamedTuple):
     """`groups` numbers the different rows. `by_chance` is how many equal pairs independent columns would give."""
@@ -34,6 +36,19 @@ def find_twins(space: Space) -> Twins:
     columns = [space.table.columns[name] for vote in space.view.votes for name in vote]
     frame = pl.DataFrame({str(at): comparable(column) for at, column in enumerate(columns)}, nan_to_null=True)
     hashes, groups = np.unique(frame.hash_rows().to_numpy(), return_inverse=True)
-    count = len(space)
+    if len(hashes) == len(space):
+        return Twins(groups, 0, 0.0)
+    # Rows that lack the same columns have fewer left to differ in, so each common pattern of gaps is judged by itself.
+    _, patterns, sizes = np.unique(
+        frame.select(pl.all().is_null()).hash_rows().to_numpy(), return_inverse=True, return_counts=True
+    )
+    patterns = np.where(sizes[patterns] >= _COMMON_PATTERN, patterns, -1)
+    by_chance = sum(_equal_pairs(frame.filter(patterns == each)) for each in np.unique(patterns))
+    return Twins(groups, len(space) - len(hashes), by_chance)
+
+
+def _equal_pairs(frame: pl.DataFrame) -> float:
+    """Return how many pairs of rows would be equal if the columns were independent."""
+    count = len(frame)
     equal = [((cells.unique_counts().to_numpy() / count) ** 2).sum() for cells in frame]
-    return Twins(groups, count - len(hashes), float(count * (count - 1) / 2 * np.prod(equal)))
+    return float(count * (count - 1) / 2 * np.prod(equal))
