@@ -52,8 +52,8 @@ def recommend(
     if liked is not None and not evaluate:
         raise InputError("--liked says what counts as a hit. Add --evaluate, or leave it out.")
     results.check(output, file)
-    settings = {"by": by, "k": k, "shrinkage": shrinkage, "center": center, "metric": metric, "repeats": repeats}
-    model = howfar.Recommender(file, user, item, rating, time=time, **settings, **options)
+    options |= {"by": by, "k": k, "shrinkage": shrinkage, "center": center, "metric": metric, "repeats": repeats}
+    model = howfar.Recommender(file, user, item, rating, time=time, **options)
     say(model.summary)
     if evaluate:
         found = model.evaluate(n, liked=liked)
