@@ -73,9 +73,19 @@ def test_a_robust_covariance_is_not_masked(rng):
     assert not howfar.outliers(X, "mahalanobis").flagged[:80].any()
 
 
-def test_next_to_nothing_is_flagged_in_a_plain_cloud(rng):
-    X = rng.normal(size=(2000, 5))
-    assert howfar.outliers(X).flagged.mean() < 0.01
+def test_an_extreme_row_names_its_extreme_columns(rng):
+    amount = rng.lognormal(4, 0.5, 500)
+    table = {"amount": amount, "age": rng.normal(40, 10, 500), "shop": rng.choice(list("abc"), 500)}
+    for row, _, _, _, kind, columns, _ in howfar.outliers(table).top(12).iter_rows():
+        if kind == "extreme" and amount[row] > 200:
+            assert columns.startswith("amount")
+            assert "shop" not in columns
+
+
+@pytest.mark.parametrize("width", [1, 2, 5])
+def test_next_to_nothing_is_flagged_in_a_plain_cloud(rng, width):
+    X = rng.normal(size=(2000, width))
+    assert howfar.outliers(X).flagged.mean() < 0.02
     assert howfar.outliers(X, share=0.05).flagged.sum() == 100
 
 

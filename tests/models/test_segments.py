@@ -98,8 +98,9 @@ def test_the_profile_is_by_id_and_in_the_tables_units():
     assert found.silhouette == pytest.approx(silhouette_score(found.space.transform(), TRUTH))
 
 
-def test_rows_too_alike_for_k():
-    found = howfar.segments({"a": [1.5, 2.5] * 10, "b": [3.5, 4.5] * 10}, 4)
+@pytest.mark.parametrize("method", ["kmeans", "kmedoids", "agglomerative"])
+def test_rows_too_alike_for_k(method):
+    found = howfar.segments({"a": [1.5, 2.5] * 10, "b": [3.5, 4.5] * 10}, 4, method)
     assert found.profile["size"].to_list() == [10, 10]
     assert "too alike to make 4" in found.summary[-1]
 

@@ -20,6 +20,9 @@ def reasons(space: Space, rows: Positions, blame: Floats, nearest: Positions, or
     votes, columns = space.view.votes, space.table.columns
     overall = cache(lambda name: usual_value(columns[name]))
 
+    def is_unremarkable(name: str, row: int) -> bool:
+        return bool(columns[name].original(row) == overall(name) == usual_value(columns[name].take(nearest[row])))
+
     def contrast(name: str, row: int, is_extreme: bool) -> str:
         own = columns[name].original(row)
         nearby = own if is_extreme else usual_value(columns[name].take(nearest[row]))
@@ -27,14 +30,27 @@ def reasons(space: Space, rows: Positions, blame: Floats, nearest: Positions, or
         return f"{name} {spoken(own)} ({beside})"
 
     found: dict[str, list[str]] = {"kind": [], "columns": [], "why": []}
-    for row, amounts, is_in_pattern in zip(rows, blame, _are_extreme(space, rows, ordinary), strict=True):
+    are_extreme = _are_extreme(space, rows, ordinary)
+    blame = np.where(are_extreme[:, None], _sizes(space, rows), blame)
+    for row, amounts, is_extreme in zip(rows, blame, are_extreme, strict=True):
         order = np.argsort(-amounts, kind="stable")[:_MOST_COLUMNS]
         names = [name for vote in order if amounts[vote] >= _WORTH_NAMING * amounts.max() for name in votes[vote]]
-        is_extreme = is_in_pattern and isinstance(columns[names[0]].values[row], float)
+        names = [name for name in names if not is_unremarkable(name, row)] or names[:1]
         found["kind"].append("extreme" if is_extreme else "strange")
         found["columns"].append(", ".join(names))
         found["why"].append("; ".join(contrast(name, row, is_extreme) for name in names))
     return found
+
+
+def _sizes(space: Space, rows: Positions) -> Floats:
+    """Return rows x votes: the squared number of standard deviations from the median, and 0 for a category."""
+    sizes = np.zeros((len(rows), len(space.view.votes)))
+    for vote, names in enumerate(space.view.votes):
+        for column in (space.table.columns[name] for name in names):
+            if column.labels is None:
+                values = column.values / (np.nanmax(np.abs(column.values)) or 1)
+                sizes[:, vote] += np.nan_to_num((values[rows] - np.nanmedian(values)) / (np.nanstd(values) or 1)) ** 2
+    return sizes
 
 
 def _are_extreme(space: Space, rows: Positions, ordinary: Flags) -> Flags:

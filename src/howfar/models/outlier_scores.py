@@ -11,7 +11,7 @@ from howfar.metrics.parameters import positive
 from howfar.models.checks import enough_rows, whole_number
 from howfar.models.frames import in_library
 from howfar.models.outlier_reasons import reasons
-from howfar.models.outlier_signs import Sign, Signs, in_spreads, strongest
+from howfar.models.outlier_signs import Sign, Signs, strongest
 from howfar.models.spaces import as_space
 from howfar.tables.column import Positions
 
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
 METHODS = ("auto", "knn", "lof", "mahalanobis", "density")
 _USUAL_K = 20
-# Tukey's fence for "far out", in interquartile ranges above the upper quartile.
-_FENCE = 3
 # The metrics under which being large, or against the columns' correlations, is being far.
 _OF_DIFFERENCES = (
     "manhattan",
@@ -102,7 +100,7 @@ class Outliers(Displayed):
         self.method, self.scores, self.ids = method, sign.scores, signs.space.ids
         self._order = np.argsort(-self.scores, kind="stable")
         self._ranks = np.argsort(self._order) + 1
-        self._is_far_out = in_spreads(self.scores, 0.75) > _FENCE
+        self._is_far_out = self._ranks <= sign.far_out().sum()
         self.flagged = self._is_far_out if share is None else self._ranks <= max(round(share * len(self._order)), 1)
 
     @property

@@ -14,7 +14,7 @@ from howfar.models.algorithms.lof import fit_lof
 from howfar.models.algorithms.subsets import between
 from howfar.models.vectors import Vectors, has_vectors
 from howfar.once import once
-from howfar.tables.column import Floats, Positions
+from howfar.tables.column import Flags, Floats, Positions
 from howfar.tables.space import Space
 
 # Without it, two columns that agree but for rounding would make the rounding look like news.
@@ -27,6 +27,16 @@ class Sign(NamedTuple):
 
     scores: Floats
     blame: Callable[[Positions], Floats]
+    # Which rows are beyond the fence, where the scores themselves have too long a tail to tell.
+    beyond: Flags | None = None
+
+    def far_out(self) -> Flags:
+        return _past_the_fence(self.scores) if self.beyond is None else self.beyond
+
+
+def _past_the_fence(scores: Floats) -> Flags:
+    """Tukey's fence for "far out" is 3 interquartile ranges above the upper quartile."""
+    return in_spreads(scores, 0.75) > 3
 
 
 def shrunk_precision(centred: Floats, variance: float) -> Floats:
@@ -46,7 +56,12 @@ class Signs:
         return np.where(np.isnan(distances), np.inf, distances), indices
 
     def isolation(self) -> Sign:
-        return Sign(self.nearest[0].mean(axis=1), self._unlike_neighbours)
+        """In few columns a healthy cloud's edge is many times sparser than its middle, so the fence is on logs."""
+        scores = self.nearest[0].mean(axis=1)
+        middle = np.quantile(scores, 0.5, method="lower")
+        has_logs = scores.min() >= 0 and 0 < middle < np.inf
+        tempered = np.log(scores / middle + 0.1) if has_logs else scores
+        return Sign(scores, self._unlike_neighbours, _past_the_fence(tempered))
 
     def local_factor(self) -> Sign:
         distances, indices = self.nearest
@@ -157,7 +172,8 @@ def in_spreads(scores: Floats, quantile: float = 0.5) -> Floats:
 def strongest(signs: list[Sign]) -> Sign:
     """Put the signs on one scale, and give each row the highest."""
     scaled = np.array([in_spreads(sign.scores) for sign in signs])
-    return Sign(scaled.max(axis=0), partial(_by_leader, signs, scaled.argmax(axis=0)))
+    beyond = np.logical_or.reduce([sign.far_out() for sign in signs])
+    return Sign(scaled.max(axis=0), partial(_by_leader, signs, scaled.argmax(axis=0)), beyond)
 
 
 def _by_leader(signs: list[Sign], leaders: Positions, rows: Positions) -> Floats:

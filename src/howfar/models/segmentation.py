@@ -85,7 +85,10 @@ class Segments(Displayed):
             self.radius = grouping.suggested_radius(radii) if radius is None else radius
             self._settings = partial(segment_trials.radius_for, float(np.mean(radii <= self.radius)), plan.min_rows)
         else:
-            self._counts = [k] if k else list(range(2, min(max(len(space) // 5, 2), _MOST_TO_TRY) + 1))
+            compared = segment_profiles.compared_columns(space)
+            distinct = pl.DataFrame({each.name: each.values for each in compared}).n_unique()
+            counts = [k] if k else range(2, min(max(len(space) // 5, 2), _MOST_TO_TRY) + 1)
+            self._counts = sorted({min(count, distinct) for count in counts})  # or equal rows would be parted
             self._settings = partial(segment_trials.counts_for, self._counts)
         self._chosen = self._trials.best() if k is None and plan.method != "dbscan" else 0
         self._found = split(self._counts[self._chosen] if self.radius is None else self.radius)
