@@ -66,7 +66,7 @@ def best_times(calls: dict[str, Callable]) -> dict[str, float]:
     leader = min(best[name] for name in peers)
     contenders = [ours, *(name for name in peers if best[name] <= max(HOPELESS * leader, 1e-3))]
     for done in range(ROUNDS):
-        if done >= 2 and time.perf_counter() - started > SECONDS_FOR_A_WORKLOAD:
+        if done >= 1 and time.perf_counter() - started > SECONDS_FOR_A_WORKLOAD:
             break
         for name in contenders:
             if best[name] > 2e-4:
