@@ -58,7 +58,7 @@ def test_any_metric_sees_the_bits(rng, metric):
     np.testing.assert_allclose(found, howfar.pairwise(X, metric=metric), rtol=1e-12)
 
 
-@pytest.mark.parametrize("instructions", {target().name, "generic"})
+@pytest.mark.parametrize("instructions", sorted({target().name, "generic"}))
 @pytest.mark.parametrize("metric", ["hamming", "jaccard"])
 def test_search_among_many_ties(rng, metric, instructions):
     X = rng.integers(0, 4, (700, 9), dtype=np.uint8) * (rng.random((700, 9)) < 0.3)

@@ -40,7 +40,7 @@ def test_search_equals_a_sort_of_the_matrix(rng, name, metric):
     assert_neighbors_match(howfar.neighbors(Y, k=3, **options), howfar.pairwise(Y, **options), leave_out_own=True)
 
 
-@pytest.mark.parametrize("instructions", {target().name, "generic"})
+@pytest.mark.parametrize("instructions", sorted({target().name, "generic"}))
 def test_a_distant_pair_without_an_alignment_is_still_reported(rng, instructions):
     Y = [*walks(rng), np.full(50, 1e6)]
     with howfar.settings(instructions=instructions), pytest.raises(howfar.UndefinedError, match="row 330 of Y"):

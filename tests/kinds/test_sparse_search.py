@@ -56,7 +56,7 @@ def test_an_undefined_row_that_no_query_touches_is_still_reported(rng):
         howfar.neighbors(X, sparse.vstack([X, sparse.csr_array((1, 3000))]), k=1, metric="cosine")
 
 
-@pytest.mark.parametrize("instructions", {target().name, "generic"})
+@pytest.mark.parametrize("instructions", sorted({target().name, "generic"}))
 @pytest.mark.parametrize("common", [0, 3])
 def test_many_references_in_several_blocks(rng, common, instructions):
     Y = sparse.hstack([rng.random((9001, common)).round(1), documents(rng, 9001)], "csr")
