@@ -1,7 +1,8 @@
 """How a source's matrix is shared out among threads."""
 
 import math
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from howfar import config
@@ -107,3 +108,16 @@ def search_mirrored(source: TileSource, block: Block, of_rows: Collector, of_col
     source.scan_both_ways(*block, of_rows, of_columns)
     if pair := of_rows.undefined_pair():
         source.found_undefined(*pair)
+
+
+def search_triangle(source: TileSource, triangle: Triangle, collector_of: Callable[[range], Collector]) -> None:
+    """Search every block, where each strip has one collector throughout, which one thread at a time may use."""
+    in_use = {rows: threading.RLock() for rows in triangle.strips}
+
+    def work(block: Block) -> Iterator[float]:
+        rows, columns = block
+        with in_use[rows], in_use[columns]:  # always the earlier strip first, so no two threads wait for each other
+            search_mirrored(source, block, collector_of(rows), collector_of(columns))
+        yield len(rows) * len(columns)
+
+    schedule.run(triangle, work, triangle.pairs, threads(source))

@@ -9,6 +9,7 @@ from howfar.codegen import lists
 from howfar.codegen.builder import float_type
 from howfar.codegen.lists import LAST, NOBODY, Field
 from howfar.codegen.target import target
+from howfar.engine import memory
 
 Integers: TypeAlias = NDArray[np.int64]
 
@@ -33,7 +34,6 @@ class Collector:
         self.rows, self.entries, self._take = rows, entries, take
         self.bounds = np.full(len(rows) + _SPARE, bound, np.float64)
         self._ties = np.full(len(rows) + _SPARE, LAST)
-        self.counts = np.zeros(len(rows), np.int64)
         self.fields = np.zeros(len(Field), np.int64)
         self.fields[: Field.WANTED] = (
             take.address,
@@ -43,7 +43,7 @@ class Collector:
             -1,
             -1,
             entries.ctypes.data,
-            self.counts.ctypes.data,
+            0,
             size,
         )
 
@@ -72,11 +72,11 @@ class Best(Collector):
         capacity = k + -k % lists.SORTED_STEP if self.is_sorted else max(min(2 * k, candidates + 1), k)
         take = (lists.insert_kernel if self.is_sorted else lists.batch_kernel)(target())
         # Aligned, so that an insertion moves whole cache lines.
-        room = np.empty(len(rows) * capacity * 2 + 8, np.int64)
-        entries = room[-room.ctypes.data % 64 // 8 :][: len(room) - 8].reshape(len(rows), capacity, 2)
+        entries = memory.aligned(np.empty, (len(rows), capacity, 2), np.int64)
         entries[:, : k + lists.SORTED_STEP] = LAST  # sorts after every real hit
         super().__init__(take, rows, leave_out_own, np.nan, entries, capacity)
-        self.fields[Field.WANTED] = k
+        self._counts = np.zeros(len(rows), np.int64)
+        self.fields[Field.WANTED], self.fields[Field.COUNTS] = k, self._counts.ctypes.data
 
     def is_empty(self) -> bool:
         return bool((self.entries[:, 0, 1] == LAST).all())
@@ -84,7 +84,7 @@ class Best(Collector):
     def ranked(self) -> Lists:
         """Return the k entries of each query, nearest first."""
         if not self.is_sorted:
-            _ranked(_rows_of(self.entries, self.counts), self.k)
+            _ranked(_rows_of(self.entries, self._counts), self.k)
         return _rows_of(self.entries, np.full(len(self.rows), self.k))
 
     def decoded(self) -> tuple[NDArray[np.float64], Integers]:
@@ -111,7 +111,7 @@ class Pile(Collector):
     def shrink(self) -> None:
         """Give back the unused room, once the scan is over."""
         self.entries, self.queries = self.entries[: self.found].copy(), self.queries[: self.found].copy()
-        del self.bounds, self._ties, self.counts
+        del self.bounds, self._ties
 
 
 def merge(parts: list[Best]) -> Lists:

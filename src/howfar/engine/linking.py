@@ -15,6 +15,7 @@ from howfar.codegen.lists import LAST, Field
 from howfar.codegen.target import target
 from howfar.engine import blocks, collectors, schedule
 from howfar.engine.collectors import Collector, Integers
+from howfar.engine.radius import rounded_radius
 from howfar.engine.source import TileSource
 
 
@@ -57,8 +58,7 @@ def _visit(
     source: TileSource, radius: float, take: Any, blank: Integers, given: Integers, enough: int = LAST
 ) -> list[Integers]:
     """Hand every pair within the radius to a take of codegen/linking.py, and return the threads' tallies."""
-    with np.errstate(over="ignore"):
-        radius = float(source.dtype.type(radius))  # rounded as in `within`
+    radius = rounded_radius(source, radius)
     source, given = source.for_search(None, radius), np.ascontiguousarray(given, np.int64)
     tallies: dict[int, Integers] = {}
 
@@ -79,12 +79,5 @@ def _visit(
 
     triangle = blocks.Triangle(source)
     visitors = {rows: _Visitor(take, source, rows, radius, given, enough) for rows in triangle.strips}
-    in_use = {rows: threading.RLock() for rows in triangle.strips}
-
-    def work_mirrored(block: blocks.Block) -> Iterator[float]:
-        with in_use[block.rows], in_use[block.columns]:  # always the earlier strip first, so there is no deadlock
-            blocks.search_mirrored(source, block, *(visitors[side].writing_to(my_tally()) for side in block))
-        yield len(block.rows) * len(block.columns)
-
-    schedule.run(triangle, work_mirrored, triangle.pairs, blocks.threads(source))
+    blocks.search_triangle(source, triangle, lambda rows: visitors[rows].writing_to(my_tally()))
     return list(tallies.values())

@@ -1,6 +1,5 @@
 """The reduction that keeps each query's k nearest references."""
 
-import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
@@ -61,17 +60,10 @@ def _strip_by_strip(source: TileSource, k: int, leave_out_own: bool, deliver: Ca
 def _each_pair_once(source: TileSource, k: int, leave_out_own: bool, deliver: Callable[[range, Lists], None]) -> None:
     triangle = blocks.Triangle(source)
     best = {rows: Best(rows, leave_out_own, k, source.shape[1]) for rows in triangle.strips}
-    in_use = {rows: threading.RLock() for rows in triangle.strips}
-
-    def work(block: blocks.Block) -> Iterator[float]:
-        rows, columns = block
-        with in_use[rows], in_use[columns]:  # always the earlier strip first, so no two threads wait for each other
-            blocks.search_mirrored(source, block, best[rows], best[columns])
-        yield len(rows) * len(columns)
+    blocks.search_triangle(source, triangle, best.__getitem__)
 
     def finish(rows: range) -> Iterator[float]:
         deliver(rows, best.pop(rows).ranked())
         yield 0
 
-    schedule.run(triangle, work, triangle.pairs, blocks.threads(source))
     schedule.run(triangle.strips, finish, threads=blocks.threads(source))

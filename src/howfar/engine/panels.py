@@ -29,7 +29,7 @@ def padded(count: int) -> int:
 
 def new_buffer(count: int, width: int, dtype: np.dtype[Any]) -> Floats:
     """Return room for so many packed rows."""
-    return np.empty((count + -count % ROW_MULTIPLE) * width + _SPARE, dtype)
+    return np.empty(padded(count) * width + _SPARE, dtype)
 
 
 class Panels:
@@ -75,7 +75,7 @@ class Panels:
         keeps_row = self.program.row_code.keeps_row
         scratch = buffer if keeps_row else np.empty(compiled.lanes * compiled.width + _SPARE, self.dtype)
         values = np.asarray(values, self.dtype)
-        if found := compiled.pack(self.program.table, values, count + -count % ROW_MULTIPLE, buffer, first, scratch):
+        if found := compiled.pack(self.program.table, values, padded(count), buffer, first, scratch):
             check(found)
         return buffer
 

@@ -21,9 +21,7 @@ _SORT_SECONDS = 3e-8
 def within(source: TileSource, radius: float, leave_out_own: bool) -> tuple[Floats, Integers, Integers]:
     """Return distances, positions and each query's offset into them, ordered by (distance, position)."""
     n, m = source.shape
-    # Rounded as the distances are, so that a float32 distance finds its row even after being printed.
-    with np.errstate(over="ignore"):
-        radius = float(source.dtype.type(radius))
+    radius = rounded_radius(source, radius)
     piles: dict[range, list[Pile]] = {}
     if n and m:
         source = source.for_search(None, radius)
@@ -46,6 +44,12 @@ def within(source: TileSource, radius: float, leave_out_own: bool) -> tuple[Floa
 
     schedule.run(list(piles), deliver, threads=schedule.threads_for(len(indices) * _SORT_SECONDS))
     return distances, indices, offsets
+
+
+def rounded_radius(source: TileSource, radius: float) -> float:
+    """Round a radius as the distances are, so that a float32 distance finds its row even after being printed."""
+    with np.errstate(over="ignore"):
+        return float(source.dtype.type(radius))
 
 
 def _collect(source: TileSource, radius: float, leave_out_own: bool) -> dict[range, list[Pile]]:

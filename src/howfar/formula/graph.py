@@ -26,7 +26,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 # Which of the two rows a node depends on, as bits.
-NEITHER, X, Y, BOTH = 0, 1, 2, 3
+X, Y, BOTH = 1, 2, 3
 
 REDUCTIONS = frozenset({"sum", "max", "min", "prod"})
 COMPARISONS = frozenset({"less", "less_equal", "equal", "not_equal"})

@@ -71,13 +71,13 @@ def read_dates(cells: pl.Series, known: Spelling, source: str) -> Parsed:
     if cells.dtype in (pl.Date, pl.Datetime, pl.Time):
         return Parsed(_seconds(cells), None, known._replace(is_clock=cells.dtype == pl.Time))
     cells = cells.cast(pl.String).str.strip_chars().str.strip_suffix(".0")
-    values, todo = np.full(len(cells), np.nan), np.arange(len(cells))
+    values, unread = np.full(len(cells), np.nan), np.arange(len(cells))
     dayfirst, is_clock, text = None, True, cells
     for attempt in range(_MOST_FORMATS):
         if attempt == 1:
             # Most columns are done by now, and do not pay for this.
-            todo = todo[~gap_cells(text, GAP_WORDS)]
-            text = cells[todo].str.replace_all(_ORNAMENTS, "$1")
+            unread = unread[~gap_cells(text, GAP_WORDS)]
+            text = cells[unread].str.replace_all(_ORNAMENTS, "$1")
         formats = next(filter(None, map(formats_of, filter(None, text.head(200)))), [])
         formats = [known.date_format] if known.date_format and not attempt else formats
         if not formats:
@@ -88,14 +88,14 @@ def read_dates(cells: pl.Series, known: Spelling, source: str) -> Parsed:
         found = readings[-1 if dayfirst is False else 0]
         if len(readings) == 2 and known.dayfirst is None and "%y" in formats[0]:
             _refuse_year_first(found, formats[0], text, source)
-        values[todo], is_clock = found, is_clock and _is_clock(formats[0])
+        values[unread], is_clock = found, is_clock and _is_clock(formats[0])
         if np.isnan(found).all() and attempt:
             break
-        todo, text = todo[np.isnan(found)], text.filter(np.isnan(found))
-        if not len(todo):
+        unread, text = unread[np.isnan(found)], text.filter(np.isnan(found))
+        if not len(unread):
             break
     strays = np.zeros(len(cells), bool)
-    strays[todo] = True
+    strays[unread] = True
     spelling = known._replace(dayfirst=known.dayfirst if dayfirst is None else dayfirst, is_clock=is_clock)
     return Parsed(values, strays if strays.any() else None, spelling)
 

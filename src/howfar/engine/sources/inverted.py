@@ -1,6 +1,5 @@
 """Sparse rows as the kernels read them, and the inverted index of the references."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,7 +10,7 @@ from scipy.sparse import csr_array
 from howfar.codegen import sparse_rows
 from howfar.codegen.sparse_tiles import LANES
 from howfar.codegen.target import Target
-from howfar.engine import schedule
+from howfar.engine import memory, schedule
 from howfar.engine.collectors import Integers
 from howfar.engine.kinds import SparseRows
 from howfar.engine.rows import DOUBLE
@@ -34,9 +33,7 @@ def _fields(*parts: NDArray[Any] | int) -> Integers:
 
 def aligned_zeros(*shape: int) -> Floats:
     """Return zeros whose rows each start on a cache line, and have a vector to spare."""
-    shape = (*shape[:-1], shape[-1] + -shape[-1] % LANES + LANES)
-    room = np.zeros(math.prod(shape) + LANES)
-    return room[-room.ctypes.data // 8 % LANES :][: math.prod(shape)].reshape(shape)
+    return memory.aligned(np.zeros, (*shape[:-1], shape[-1] + -shape[-1] % LANES + LANES), DOUBLE)
 
 
 def table_of(program: SparseProgram) -> Integers:
