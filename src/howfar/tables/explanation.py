@@ -6,6 +6,7 @@ import numpy as np
 
 from howfar.tables.column import Floats, Positions
 from howfar.tables.fitting import Fit
+from howfar.tables.sampling import shuffled
 from howfar.tables.table import Table
 
 
@@ -16,7 +17,7 @@ def typical_pairs(count: int, most: int) -> tuple[Positions, Positions]:
         return first, second
     generator = np.random.default_rng(0)
     # Every row is used equally often, so that a rare extreme value has its true share.
-    first = np.resize(generator.permutation(count), most)
+    first = np.resize(shuffled(generator, count, most), most)
     return first, (first + generator.integers(1, count, most)) % count
 
 
@@ -44,7 +45,7 @@ def decisions(table: Table, fit: Fit) -> dict[str, list[Any]]:
             kind, reason = "ignored", fit.left_out[name]
         elif name in compared and fit.view.metric.takes == "text":
             kind, reason = "id" if kind == "id" else "text", f"the text that {fit.view.metric.name} compares"
-        lines.append((name, kind, reason, 0 if kind == "id" else int(np.count_nonzero(column.gaps()))))
+        lines.append((name, kind, reason, 0 if kind == "id" else table.count_gaps(name)))
     return dict(zip(("column", "kind", "reason", "missing"), map(list, zip(*lines, strict=True)), strict=True))
 
 

@@ -1,14 +1,17 @@
 """The things that each get one vote in a distance, with what they have learned from the training rows."""
 
 from abc import ABC, abstractmethod
+from functools import partial
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from howfar.engine.memory import check_fits
-from howfar.once import once
+from howfar.tables import statistics
 from howfar.tables.column import DAY, TRUTH, Column, Flags, Floats, level_key
 from howfar.tables.places import angle, check_degrees, unit_vectors
+from howfar.tables.questions import Asking, Seen, about, together
 from howfar.tables.scaling import Scale, fit_scale
 from howfar.tables.table import Table
 
@@ -38,6 +41,9 @@ class Feature(ABC):
     @abstractmethod
     def encode(self, table: Table) -> Encoded: ...
 
+    def gaps(self, table: Table) -> Flags:
+        return self.encode(table).gaps
+
     @abstractmethod
     def vector(self, encoded: Encoded) -> Floats:
         """Return the columns that `Space.transform` has for this feature."""
@@ -46,26 +52,40 @@ class Feature(ABC):
     def vector_names(self) -> list[str]: ...
 
 
-class Quantity(Feature):
-    """A number, a date or an ordinal."""
+class Measured(Feature):
+    """A feature with statistics of the training rows. `Table.teach` makes it learn them."""
 
     fills_gaps = True
 
+    @abstractmethod
+    def present(self, table: Table) -> Floats:
+        """Return the values of the rows that have one."""
+
+    @abstractmethod
+    def learn(self, seen: Seen) -> Asking[None]:
+        """Its questions are about `present`."""
+
+
+class Quantity(Measured):
+    """A number, a date or an ordinal."""
+
     def __init__(self, column: Column, weight: float, scale: str, missing: str) -> None:
         super().__init__([column], weight)
-        values = column.numbers()
-        self._present = values[~np.isnan(values)] if self.has_gaps else values
-        self._average = np.mean if missing == "mean" else np.median
         # Logs and unit rows mean nothing for a date or a rank.
-        own_scale = "standard" if scale in ("log", "unit") and column.kind != "number" else scale
-        self.is_in_unit_row = own_scale == "unit"
-        is_unscaled_date = scale == "none" and column.kind == "date"
-        self.scale = Scale(spread=DAY) if is_unscaled_date else fit_scale(own_scale, self._present)
-        self.spread = self.scale.spread
+        self._scaling = "standard" if scale in ("log", "unit") and column.kind != "number" else scale
+        self._is_date, self._missing = column.kind == "date", missing
+        self.is_in_unit_row = self._scaling == "unit"
 
-    @once
-    def fill(self) -> float:
-        return float(self._average(self._present))
+    def present(self, table: Table) -> Floats:
+        values = table.columns[self.name].numbers()
+        return values[~np.isnan(values)] if self.has_gaps else values
+
+    def learn(self, seen: Seen) -> Asking[None]:
+        average = statistics.mean(seen) if self._missing == "mean" else statistics.quantile(seen, 0.5)
+        scale, fill = yield from together([fit_scale(self._scaling, seen), average])
+        self.scale: Scale = Scale(spread=DAY) if self._is_date and self._scaling == "none" else scale
+        self.fill: float = fill
+        self.spread = self.scale.spread
 
     def encode(self, table: Table, fills: Floats | None = None) -> Encoded:
         """`fills` has a value for each gap, in place of the training average."""
@@ -110,18 +130,27 @@ class Levels(Feature):
         return [f"{self.name}={level}" for level in self.levels] + [f"{self.name} is missing"] * self.has_gaps
 
 
-class Place(Feature):
+class Place(Measured):
     """A latitude and a longitude, as a point on the unit sphere."""
 
-    width, fills_gaps = 3, True
+    width = 3
 
     def __init__(self, latitude: Column, longitude: Column, weight: float, by_range: bool) -> None:
         super().__init__([latitude, longitude], weight)
-        points = unit_vectors(latitude.values, longitude.values)
-        points = points[~np.isnan(points[:, 0])]
-        self._centre, self._fill = (_on_sphere(each(points, axis=0), points[0]) for each in (np.mean, np.median))
-        angles = angle(points.T, self._centre[:, None])
-        self.spread = float(min(2 * angles.max(), np.pi) if by_range else np.sqrt(np.mean(angles**2))) or 1.0
+        self._by_range = by_range
+
+    def present(self, table: Table) -> Floats:
+        points = unit_vectors(*(table.columns[name].values for name in self.columns))
+        return np.ascontiguousarray(points[~np.isnan(points[:, 0])].T)
+
+    def learn(self, seen: Seen) -> Asking[None]:
+        axes = [(itemgetter(axis), seen._replace(values=values)) for axis, values in enumerate(seen.values)]
+        means = [about(pick, statistics.mean()) for pick, _ in axes]
+        found = yield from together(means + [about(pick, statistics.quantile(axis, 0.5)) for pick, axis in axes])
+        self._centre, self._fill = (_on_sphere(point, seen.values[:, 0]) for point in np.reshape(found, (2, 3)))
+        spread = _diameter() if self._by_range else about(np.square, statistics.mean())
+        size = yield from about(partial(angle, self._centre[:, None]), spread)
+        self.spread = (size if self._by_range else size**0.5) or 1.0
 
     def encode(self, table: Table) -> Encoded:
         latitude, longitude = (table.columns[name] for name in self.columns)
@@ -138,9 +167,18 @@ class Place(Feature):
         return [f"{self.name}: {axis}" for axis in "xyz"]
 
 
+def _diameter() -> Asking[float]:
+    """Return how far apart two places can be, from the angles between the places and their centre."""
+    return float(min(2 * max((yield _largest)), np.pi))
+
+
+def _largest(values: Floats) -> list[float]:
+    return [values.max(initial=0)]
+
+
 def _on_sphere(point: Floats, otherwise: Floats) -> Floats:
     length = np.linalg.norm(point)
-    return point / length if length > 1e-12 else otherwise
+    return point / length if length > 1e-12 else otherwise.copy()
 
 
 class Items(Feature):

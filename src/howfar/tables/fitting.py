@@ -118,8 +118,8 @@ def _prepare(
         if _is_raw(metric) and not can_take(metric, feature, kind):
             left_out |= dict.fromkeys(feature.columns, f"a {kind}, which {metric.name} cannot compare")
             features.remove(feature)
-        elif missing == "error":
-            refuse_gaps(feature.name, feature.encode(table).gaps, table)
+        elif missing == "error" and feature.has_gaps:
+            refuse_gaps(feature.columns, table, feature.gaps)
     if not features:
         raise _nothing_to_compare(table, left_out)
     preparation = Preparation(features, missing)

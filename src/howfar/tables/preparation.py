@@ -11,10 +11,11 @@ import numpy as np
 from howfar.errors import InputError, InputTypeError
 from howfar.tables import names
 from howfar.tables.column import TRUTH, Column, Flags, Floats
-from howfar.tables.features import Encoded, Feature, Items, Levels, Place, Quantity
+from howfar.tables.features import Encoded, Feature, Items, Levels, Measured, Place, Quantity
 from howfar.tables.table import Table
 
 MISSING = ("median", "mean", "knn", "skip", "error")
+_ALLOW_GAPS = "pass missing='median' or missing='skip'"
 
 
 @dataclass(frozen=True)
@@ -36,18 +37,19 @@ class Preparation:
 
     def _encode(self, feature: Feature, table: Table) -> Encoded:
         encoded = feature.encode(table)
-        if self.missing == "error":
-            refuse_gaps(feature.name, encoded.gaps, table)
+        if self.missing == "error" and encoded.gaps.any():
+            refuse_gaps(feature.columns, table, feature.gaps)
         if self.filler and isinstance(feature, Quantity) and encoded.gaps.any():
             return feature.encode(table, self.filler(feature, table, encoded.gaps))
         return encoded
 
 
-def refuse_gaps(name: str, gaps: Flags, table: Table, way_out: str = "pass missing='median' or missing='skip'") -> None:
-    if count := int(gaps.sum()):
+def refuse_gaps(columns: list[str], table: Table, gaps: Callable[[Table], Flags], way_out: str = _ALLOW_GAPS) -> None:
+    count, first = table.find_rows(gaps, columns)
+    if count:
         raise InputError(
-            f"Column {name!r} has {count:,} missing value{'s' * (count > 1)}, the first in "
-            f"{table.describe_row(int(np.argmax(gaps)))}. Fill or drop such rows, or {way_out}."
+            f"Column {', '.join(columns)!r} has {count:,} missing value{'s' * (count > 1)}, the first in {first}. Fill "
+            f"or drop such rows, or {way_out}."
         )
 
 
@@ -108,6 +110,7 @@ def fit_features(
             features.append(Quantity(column, weight, scale, missing))
         else:
             features.append(Levels(column, weight))
+    table.teach(each for each in features if isinstance(each, Measured))
     return features, left_out
 
 

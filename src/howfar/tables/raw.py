@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from howfar.errors import InputError
 from howfar.metrics.registry import Metric
 from howfar.tables import names
-from howfar.tables.column import Column, Floats
+from howfar.tables.column import Column, Flags, Floats
 from howfar.tables.features import HALF, Encoded, Feature, Items, Levels
 from howfar.tables.places import check_degrees
 from howfar.tables.preparation import Preparation, candidates, refuse_gaps
@@ -79,21 +79,27 @@ class PlaceView(View):
             )
         self.metric, self.params, self.votes, self.headings = metric, params, pairs, pairs[0]
         self.owners = np.zeros(2, np.int64)
-        self.encode(table)
+        self._check(table)
 
     def encode(self, table: Table) -> Floats:
-        latitude, longitude = (table.columns[name] for name in self.headings)
-        check_degrees(latitude, longitude)
-        rows = np.column_stack([latitude.numbers(), longitude.numbers()])
-        if (lacking := np.flatnonzero(np.isnan(rows[:, 0] + rows[:, 1]))).size:
+        self._check(table)
+        return np.column_stack([table.columns[name].numbers() for name in self.headings])
+
+    def _check(self, table: Table) -> None:
+        check_degrees(*(table.columns[name] for name in self.headings))
+        if self._gaps(table).any():
+            count, first = table.find_rows(self._gaps, self.headings)
             either = " or ".join(map(repr, self.headings))
-            others = f" ({len(lacking):,} such rows in all)" * (len(lacking) > 1)
+            others = f" ({count:,} such rows in all)" * (count > 1)
             raise InputError(
-                f"The metric {self.metric.name} needs a place for every row, and {either} is missing in "
-                f"{table.describe_row(lacking[0])} of {table.name}{others}. Fill or drop such rows, or "
-                "leave metric= out: the default distance allows for gaps."
+                f"The metric {self.metric.name} needs a place for every row, and {either} is missing in {first} of "
+                f"{table.name}{others}. Fill or drop such rows, or leave metric= out: the default distance allows for "
+                "gaps."
             )
-        return rows
+
+    def _gaps(self, table: Table) -> Flags:
+        latitude, longitude = (table.columns[name].numbers() for name in self.headings)
+        return np.isnan(latitude + longitude)
 
 
 class TextView(View):
@@ -112,14 +118,17 @@ class TextView(View):
         self.metric, self.params, self.votes, self.owners = metric, params, [self.headings], np.zeros(1, np.int64)
 
     def encode(self, table: Table) -> NDArray[Any]:
+        if not self._allows_blanks:
+            refuse_gaps(self.headings, table, self._blanks, "leave missing= out to compare them as no letters")
+        return self._texts(table).to_numpy()[:, None]
+
+    def _texts(self, table: Table) -> pl.Series:
         column = table.columns[self.headings[0]]
         assert column.labels is not None
-        texts = column.labels.texts.gather(column.values).str.strip_chars()
-        if not self._allows_blanks:
-            refuse_gaps(
-                column.name, (texts == "").to_numpy(), table, "leave missing= out to compare them as no letters"
-            )
-        return texts.to_numpy()[:, None]
+        return column.labels.texts.gather(column.values).str.strip_chars()
+
+    def _blanks(self, table: Table) -> Flags:
+        return (self._texts(table) == "").to_numpy()
 
 
 def _promise(column: Column) -> tuple[bool, bool, int]:

@@ -1,14 +1,22 @@
 """A table that has been read and judged. Nothing in it depends on a metric or on statistics of its rows."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from operator import methodcaller
+from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
 from howfar.errors import InputError
 from howfar.once import once
 from howfar.tables import names
-from howfar.tables.column import Column, Positions
+from howfar.tables.column import Column, Flags, Positions
 from howfar.tables.ids import Lookup
+from howfar.tables.questions import Seen, run
+
+if TYPE_CHECKING:
+    from howfar.tables.features import Measured
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +63,20 @@ class Table:
                 f"the space again, with target={name!r}."
             )
         return replace(self, target_name=name)
+
+    def teach(self, features: Iterable["Measured"]) -> None:
+        """Make features learn their statistics from all the rows."""
+        for feature in features:
+            values = feature.present(self)
+            run(feature.learn(Seen(values, is_all=True)), methodcaller("__call__", values))
+
+    def count_gaps(self, name: str) -> int:
+        return int(np.count_nonzero(self.columns[name].gaps()))
+
+    def find_rows(self, test: Callable[["Table"], Flags], columns: list[str]) -> tuple[int, str]:
+        """Return how many rows pass a test of some columns, and a description of the first."""
+        rows = np.flatnonzero(test(self))
+        return len(rows), self.describe_row(rows[0]) if len(rows) else ""
 
     def describe_row(self, row: int) -> str:
         return f"the row with id {self.ids[int(row)]!r}"
