@@ -34,6 +34,8 @@ def lorentzian(x, y):
         ours.KNeighborsClassifier(metric=lorentzian),
         ours.KMedoids(3, metric="manhattan"),
         ours.SpaceTransformer(output="distances"),
+        # The checks of clusterers and of outlier detectors pass rows where a matrix is due, which nothing can accept.
+        *(kind(metric="precomputed") for kind in ESTIMATORS if "Neighbors" in kind.__name__),
     ],
     ids=lambda estimator: type(estimator).__name__,
 )
@@ -53,6 +55,8 @@ def test_parameters_and_defaults_are_the_originals(name):
 
 
 def result(estimator, X):
+    if type(estimator).__name__.startswith("Radius"):
+        return estimator.radius_neighbors_graph(X, mode="distance").toarray()
     for method in ("score_samples", "predict", "kneighbors"):
         if hasattr(estimator, method):
             return getattr(estimator, method)(X)
@@ -81,6 +85,8 @@ def test_strings_sets_and_ragged_series_work_like_their_matrix(kind, metric, rng
     matrix, fitted = howfar.pairwise(X, metric=metric), kind(metric=metric).fit(X, y)
     if kind is ours.KernelDensity:
         np.testing.assert_allclose(np.exp(result(fitted, X)), np.exp(-(matrix**2) / 2).mean(1) / np.sqrt(2 * np.pi))
+    elif kind.__name__.startswith("Radius"):
+        np.testing.assert_array_equal(result(fitted, X), np.where(matrix <= 1, matrix, 0))
     elif hasattr(fitted, "kneighbors"):
         np.testing.assert_array_equal(fitted.kneighbors(X[:7], 3)[0], np.sort(matrix[:7])[:, :3])
     else:
@@ -108,3 +114,10 @@ def test_a_precomputed_matrix_is_split_both_ways_in_cross_validation(rng):
 def test_a_mistyped_metric_gets_a_suggestion(kind):
     with pytest.raises(ValueError, match="Did you mean 'manhattan'"):
         kind(metric="manhatan").fit(np.eye(9), np.arange(9) % 2)
+
+
+@pytest.mark.parametrize("kind", ON_ROWS)
+def test_every_parameter_is_checked(kind):
+    for name in kind().get_params().keys() - {"outlier_label"}:
+        with pytest.raises((ValueError, TypeError), match="seed" if name == "random_state" else name):
+            kind(**{name: object()}).fit(np.eye(9), np.arange(9) % 2)

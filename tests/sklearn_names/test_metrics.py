@@ -103,3 +103,20 @@ def test_silhouettes_of_sparse_rows_and_of_a_matrix(rng):
 def test_labels_that_give_no_silhouette_are_refused(labels):
     with pytest.raises(ValueError, match=r"labels|inconsistent"):
         ours.silhouette_score(np.eye(3), labels)
+
+
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [
+        ("euclidean_distances", {}),
+        ("euclidean_distances", {"squared": True}),
+        ("manhattan_distances", {}),
+        ("haversine_distances", {}),
+        ("pairwise_distances_argmin", {"axis": 0}),
+        ("pairwise_distances_argmin_min", {}),
+        ("pairwise_distances_argmin_min", {"metric": "minkowski", "metric_kwargs": {"p": 3}}),
+    ],
+)
+def test_the_named_functions_are_scikit_learns(name, params, rng):
+    X, Y = rng.normal(size=(30, 2)), rng.normal(size=(20, 2))
+    np.testing.assert_allclose(*(getattr(module, name)(X, Y, **params) for module in (ours, theirs.pairwise)))

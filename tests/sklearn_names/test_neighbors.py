@@ -142,3 +142,41 @@ def test_outlier_factors_refuse_what_makes_no_density(rng):
     for metric, cause in (("correlation", "row 4"), ("dot", "negative")):
         with pytest.raises(ValueError, match=cause):
             ours.LocalOutlierFactor(metric=metric).fit(Y)
+
+
+def test_many_classes_need_no_table_of_them(rng):
+    Y, X, classes = rng.normal(size=(600, 2)), rng.normal(size=(200, 2)), np.arange(600) // 3
+    Y += 5 * classes[:, None] % 7
+    np.testing.assert_array_equal(*(model.fit(Y, classes).predict(X) for model in both("KNeighborsClassifier", 9)))
+
+
+@pytest.mark.filterwarnings("ignore:One or more samples", "ignore:Outlier label")
+@pytest.mark.parametrize("weights", ["uniform", "distance", lambda d: 1 / (1 + d)])
+@pytest.mark.parametrize("outputs", [(), (2,)])
+@pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
+def test_votes_within_a_radius_are_scikit_learns(weights, outputs, metric, rng):
+    Y, X = rng.normal(size=(90, 3)), rng.normal(size=(40, 3))
+    X[:5], X[5] = Y[:5], 9
+    if metric == "precomputed":
+        Y, X = distance.cdist(Y, Y), distance.cdist(X, Y)
+    classes, numbers, how = rng.integers(3, size=(90, *outputs)), rng.normal(size=(90, *outputs)), {"metric": metric}
+    for label in ("most_frequent", 1, -1):
+        pair = both("RadiusNeighborsClassifier", weights=weights, outlier_label=label, **how)
+        np.testing.assert_array_equal(*(model.fit(Y, classes).predict(X) for model in pair))
+        np.testing.assert_allclose(*(model.predict_proba(X) for model in pair))
+    pair = both("RadiusNeighborsRegressor", weights=weights, **how)
+    np.testing.assert_allclose(*(model.fit(Y, numbers).predict(X) for model in pair))
+    with pytest.raises(ValueError, match="No neighbors found"):
+        ours.RadiusNeighborsClassifier(**how).fit(Y, classes).predict(X)
+
+
+@pytest.mark.parametrize("mode", ["distance", "connectivity"])
+@pytest.mark.parametrize("include_self", [True, False, "auto"])
+def test_graphs_from_functions_are_scikit_learns(mode, include_self, rng):
+    Y = rng.normal(size=(60, 3))
+    for name, reach in (("kneighbors_graph", 4), ("radius_neighbors_graph", 1.1)):
+        mine, expected = both(name, Y, reach, mode=mode, include_self=include_self, p=1)
+        assert type(mine) is type(expected)
+        np.testing.assert_allclose(mine.toarray(), expected.toarray())
+    graphs = (model.fit_transform(Y).toarray() for model in both("RadiusNeighborsTransformer", mode=mode))
+    np.testing.assert_allclose(*graphs)

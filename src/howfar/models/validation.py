@@ -53,8 +53,7 @@ class Validation:
 
 def _brier(classes: Positions, weights: Floats, truth: Positions) -> Floats:
     """Return the squared error of each row's probabilities. Only the classes among its neighbours have any."""
-    renumbered = (classes[:, :, None] == classes[:, None, :]).argmax(axis=2)
-    squares = (voting.class_probabilities(renumbered, weights, classes.shape[1]) ** 2).sum(axis=1)
+    squares = (weights * voting.class_support(classes, weights)).sum(axis=1)
     return np.asarray(1 - 2 * (weights * (classes == truth[:, None])).sum(axis=1) + squares)
 
 

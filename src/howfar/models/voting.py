@@ -9,6 +9,8 @@ from howfar.errors import InputError, check_choice
 from howfar.tables.column import Floats, Positions
 
 VOTES = ("uniform", "distance")
+# With more classes than this, each row numbers anew those that its neighbours have.
+_CLASSES_PER_NEIGHBOR = 8
 
 
 class Score(NamedTuple):
@@ -35,12 +37,18 @@ def vote_weights(distances: NDArray[Any], vote: str = "uniform") -> Floats:
     weights = usable * 1.0
     if vote == "distance":
         gaps = np.where(usable, distances, np.inf)
-        nearest = gaps.min(axis=1, keepdims=True)
-        if (nearest < 0).any():
-            raise InputError("This metric gives negative values, so 1 / distance is no weight. Pass vote='uniform'.")
-        np.divide(nearest, gaps, out=weights, where=usable & (gaps > 0))
+        weights = relative_to_nearest(gaps, gaps.min(axis=1, keepdims=True))
     weights[~usable.any(axis=1)] = 1
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def relative_to_nearest(distances: NDArray[Any], nearest: NDArray[Any]) -> Floats:
+    """Return 1 / distance on a scale where the nearest neighbour has 1, which cannot overflow."""
+    if (nearest < 0).any():
+        raise InputError("This metric gives negative values, so 1 / distance is no weight. Use a 'uniform' vote.")
+    return np.asarray(
+        np.divide(nearest, distances, out=(distances == 0) * 1.0, where=(distances > 0) & (distances < np.inf))
+    )
 
 
 def class_probabilities(classes: Positions, weights: Floats, class_count: int) -> Floats:
@@ -50,9 +58,19 @@ def class_probabilities(classes: Positions, weights: Floats, class_count: int) -
     return np.asarray(totals, np.float64).reshape(-1, class_count)
 
 
-def likeliest(probabilities: Floats, classes: Positions) -> Positions:
+def class_support(classes: Positions, weights: Floats) -> Floats:
+    """Return rows x k: the share of the vote that each neighbour's class has. Memory does not go with the classes."""
+    count, k = int(classes.max(initial=0)) + 1, classes.shape[1]
+    if count > _CLASSES_PER_NEIGHBOR * k:
+        order = np.argsort(classes, axis=1)
+        steps = np.diff(np.take_along_axis(classes, order, axis=1), axis=1, prepend=-1) != 0
+        classes, count = np.empty_like(classes), k + 1
+        np.put_along_axis(classes, order, np.cumsum(steps, axis=1), axis=1)
+    return np.take_along_axis(class_probabilities(classes, weights, count), classes, axis=1)
+
+
+def likeliest(classes: Positions, support: Floats) -> Positions:
     """Return each row's most probable class. Of tied classes, the one with the nearest neighbour wins."""
-    support = np.take_along_axis(probabilities, classes, axis=1)
     winner = np.argmax(support >= support.max(axis=1, keepdims=True) * (1 - 1e-12), axis=1)
     return np.asarray(classes[np.arange(len(classes)), winner])
 
@@ -63,7 +81,7 @@ def predictions(
     """Return each row's class or, where `class_count` is 0, its number. `values` are the reference rows'."""
     theirs, weights = values[indices], vote_weights(distances, vote)
     if class_count:
-        return likeliest(class_probabilities(theirs, weights, class_count), theirs)
+        return likeliest(theirs, class_support(theirs, weights))
     return np.asarray((theirs * weights).sum(axis=1))
 
 

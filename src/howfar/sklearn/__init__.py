@@ -6,19 +6,37 @@ matrix (metric="precomputed") leaves the engine nothing to do, and is handed to 
 
 from howfar.sklearn.cluster import DBSCAN, KMedoids
 from howfar.sklearn.density import KernelDensity
-from howfar.sklearn.metrics import (
+from howfar.sklearn.neighbors import (
+    KNeighborsTransformer,
+    NearestNeighbors,
+    RadiusNeighborsTransformer,
+    kneighbors_graph,
+    radius_neighbors_graph,
+)
+from howfar.sklearn.outliers import LocalOutlierFactor
+from howfar.sklearn.pairwise import (
     cosine_distances,
     cosine_similarity,
+    euclidean_distances,
+    haversine_distances,
+    manhattan_distances,
     pairwise_distances,
-    silhouette_samples,
-    silhouette_score,
+    pairwise_distances_argmin,
+    pairwise_distances_argmin_min,
 )
-from howfar.sklearn.neighbors import KNeighborsTransformer, LocalOutlierFactor, NearestNeighbors
-from howfar.sklearn.prediction import KNeighborsClassifier, KNeighborsRegressor
+from howfar.sklearn.prediction import (
+    KNeighborsClassifier,
+    KNeighborsRegressor,
+    RadiusNeighborsClassifier,
+    RadiusNeighborsRegressor,
+)
+from howfar.sklearn.silhouette import silhouette_samples, silhouette_score
 from howfar.sklearn.space import SpaceTransformer
 
 __all__ = [
     "DBSCAN", "KMedoids", "KNeighborsClassifier", "KNeighborsRegressor", "KNeighborsTransformer", "KernelDensity",
-    "LocalOutlierFactor", "NearestNeighbors", "SpaceTransformer", "cosine_distances", "cosine_similarity",
-    "pairwise_distances", "silhouette_samples", "silhouette_score",
+    "LocalOutlierFactor", "NearestNeighbors", "RadiusNeighborsClassifier", "RadiusNeighborsRegressor",
+    "RadiusNeighborsTransformer", "SpaceTransformer", "cosine_distances", "cosine_similarity", "euclidean_distances",
+    "haversine_distances", "kneighbors_graph", "manhattan_distances", "pairwise_distances", "pairwise_distances_argmin",
+    "pairwise_distances_argmin_min", "radius_neighbors_graph", "silhouette_samples", "silhouette_score",
 ]  # fmt: skip

@@ -1,40 +1,37 @@
 """Clusters by density, and around members."""
 
-import numbers
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn import cluster as original
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
-from sklearn.utils import _safe_indexing, check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from howfar.engine.matrix import matrix
 from howfar.errors import InputError
 from howfar.models.algorithms.dbscan import dbscan
 from howfar.models.algorithms.medoids import k_medoids
 from howfar.sklearn.measure import Measure, using_jobs
-from howfar.sklearn.references import ANY_METRIC, PRECOMPUTED, AnyMetric, References, one_source
+from howfar.sklearn.parameters import check_parameters, row_weights
+from howfar.sklearn.references import PRECOMPUTED, AnyMetric, References, one_source, rows_at
 
 
 class DBSCAN(AnyMetric, original.DBSCAN):  # type: ignore[misc]
     """`sklearn.cluster.DBSCAN`, under any of howfar's metrics, in memory that does not grow with `eps`."""
 
-    _parameter_constraints: ClassVar = original.DBSCAN._parameter_constraints | ANY_METRIC
-
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         if self.metric == PRECOMPUTED:
             return super().fit(X, y, sample_weight)  # type: ignore[no-any-return]
-        self._validate_params()
+        check_parameters(self)
         measure = Measure(self.metric, self.metric_params, self.p, allows_nan=True).for_search()
         X = measure.checked(X, self)
         with using_jobs(self.n_jobs):
             source = one_source(measure, [X])
-            weights = _check_sample_weight(sample_weight, np.empty(source.shape[0]), dtype=np.float64)
+            weights = row_weights(sample_weight, source.shape[0])
             self.labels_, is_core = dbscan(source, float(self.eps), self.min_samples, weights)
         self.core_sample_indices_ = np.flatnonzero(is_core)
-        self.components_ = _safe_indexing(X, self.core_sample_indices_)
+        self.components_ = rows_at(X, self.core_sample_indices_)
         return self
 
 
@@ -47,16 +44,6 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, 
 
     After `fit`: `medoid_indices_`, `cluster_centers_` (None if precomputed), `labels_`, `inertia_` and `n_iter_`.
     """
-
-    _parameter_constraints: ClassVar = {
-        **ANY_METRIC,
-        "n_clusters": [Interval(numbers.Integral, 1, None, closed="left")],
-        "metric_params": [dict, None],
-        "init": [StrOptions({"random"}), "array-like"],
-        "max_iter": [Interval(numbers.Integral, 0, None, closed="left")],
-        "random_state": ["random_state"],
-        "n_jobs": [numbers.Integral, None],
-    }
 
     def __init__(
         self,
@@ -78,7 +65,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, 
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self._validate_params()
+        check_parameters(self)
         with using_jobs(self.n_jobs):
             if self.metric == PRECOMPUTED:
                 references, source = None, self._checked_matrix(X, reset=True)
@@ -96,7 +83,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, 
             found = k_medoids(source, self.n_clusters, seed=seed, start=start, most_sweeps=self.max_iter)
         self.medoid_indices_, self.labels_, _, self.inertia_, self.n_iter_ = found
         self._medoids = None if references is None else references.only(found.medoids)
-        self.cluster_centers_ = None if references is None else _safe_indexing(X, found.medoids)
+        self.cluster_centers_ = None if references is None else rows_at(X, found.medoids)
         self._n_features_out = self.n_clusters
         return self
 

@@ -1,19 +1,20 @@
 """Kernel density estimation."""
 
 import math
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import gammainc
 from sklearn import neighbors as original
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
 from howfar.errors import InputError
 from howfar.models.algorithms.density import log_kernel_sums
 from howfar.sklearn.measure import Measure
-from howfar.sklearn.references import ANY_METRIC, AnyMetric, References
+from howfar.sklearn.parameters import check_parameters, row_weights
+from howfar.sklearn.references import AnyMetric, References
 
 _COSINE_TERMS = 14
 
@@ -24,19 +25,15 @@ class KernelDensity(AnyMetric, original.KernelDensity):  # type: ignore[misc]
     As in scikit-learn, the density integrates to 1 under the Euclidean metric, and up to a constant under others.
     """
 
-    _parameter_constraints: ClassVar = original.KernelDensity._parameter_constraints | ANY_METRIC
-
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        self._validate_params()
+        check_parameters(self)
         measure = Measure(self.metric, self.metric_params).for_search()
         X = measure.checked(X, self)
         self._references = References(X, measure)
         count, self._dimensions = len(self._references), X.shape[1] if measure.is_table(X) else 1
-        self._weights = _check_sample_weight(
-            sample_weight, np.empty(count), dtype=np.float64, copy=True, ensure_non_negative=True
-        )
-        if not self._weights.any():
-            raise InputError("There is no row with a weight above zero, so there is no density. Give at least one.")
+        self._weights = row_weights(sample_weight, count)
+        if self._weights.min() < 0:
+            raise InputError("Negative values in sample_weight make no density. Give weights of 0 or more.")
         rules = {"scott": count, "silverman": count * (self._dimensions + 2) / 4}
         is_rule = isinstance(self.bandwidth, str)
         self.bandwidth_ = rules[self.bandwidth] ** (-1 / (self._dimensions + 4)) if is_rule else self.bandwidth

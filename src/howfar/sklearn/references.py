@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from howfar.api.index import Index
@@ -14,13 +15,10 @@ from howfar.engine.rows import Rows
 from howfar.engine.source import TileSource
 from howfar.errors import HowfarError
 from howfar.inputs.sides import read_call
-from howfar.metrics.registry import Metric
 from howfar.models.algorithms.subsets import take
 from howfar.sklearn.measure import Measure
 
 PRECOMPUTED = "precomputed"
-# Names are checked by the catalogue, which suggests the right one.
-ANY_METRIC = {"metric": [str, callable, Metric]}
 
 
 class AnyMetric(BaseEstimator):  # type: ignore[misc]
@@ -33,6 +31,15 @@ class AnyMetric(BaseEstimator):  # type: ignore[misc]
         with suppress(HowfarError, TypeError, ValueError):  # a wrong parameter is for `fit` to report
             tags.input_tags.allow_nan = Measure(self.metric, self.metric_params).skips_gaps
         return tags
+
+
+def rows_at(X: Any, positions: Integers) -> Any:
+    """Return some rows of a matrix, or some of a list's strings, sets or series."""
+    if sparse.issparse(X):
+        return X.tocsr()[positions]
+    if hasattr(X, "shape"):
+        return np.asarray(X)[positions]
+    return [X[position] for position in positions]
 
 
 def one_source(measure: Measure, sides: list[Any], keeps_single: bool = False) -> TileSource:

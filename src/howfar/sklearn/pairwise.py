@@ -1,4 +1,4 @@
-"""The functions of `sklearn.metrics` that compute distances."""
+"""The functions of `sklearn.metrics.pairwise` that compute distances."""
 
 from typing import Any
 
@@ -6,13 +6,11 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import squareform
 from sklearn import metrics as original
-from sklearn.utils import _safe_indexing, check_random_state
-from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from howfar.api.similarities import similarity
 from howfar.engine.matrix import matrix
+from howfar.engine.nearest import nearest
 from howfar.errors import InputError
-from howfar.models.algorithms.silhouette import silhouettes
 from howfar.scipy import cdist, conventions, pdist
 from howfar.sklearn.measure import Measure, using_jobs
 from howfar.sklearn.references import PRECOMPUTED, one_source
@@ -64,6 +62,23 @@ def _has_empty_rows(measure: Measure, sides: list[Any], params: dict[str, Any]) 
     return is_plain and all(len(conventions.special_rows(name, side != 0, params)) for side in sides)
 
 
+def euclidean_distances(
+    X: Any, Y: Any = None, *, Y_norm_squared: Any = None, squared: bool = False, X_norm_squared: Any = None
+) -> Any:
+    """Return what `sklearn.metrics.pairwise.euclidean_distances` does. The norms are not needed."""
+    return pairwise_distances(X, Y, "euclidean", squared=squared)
+
+
+def manhattan_distances(X: Any, Y: Any = None) -> Any:
+    """Return what `sklearn.metrics.pairwise.manhattan_distances` does."""
+    return pairwise_distances(X, Y, "manhattan")
+
+
+def haversine_distances(X: Any, Y: Any = None) -> Any:
+    """Return the angles between places in radians, as `sklearn.metrics.pairwise.haversine_distances` does."""
+    return pairwise_distances(X, Y, "haversine")
+
+
 def cosine_distances(X: Any, Y: Any = None) -> Any:
     """Return 1 - cosine, as `sklearn.metrics.pairwise.cosine_distances` does. A row of zeros is at 1 from others."""
     return pairwise_distances(X, Y, "cosine")
@@ -77,40 +92,22 @@ def cosine_similarity(X: Any, Y: Any = None, dense_output: bool = True) -> Any:
     return similarity(*map(measure.checked, [X] if Y is None or Y is X else [X, Y]), undefined="unrelated")
 
 
-def silhouette_samples(X: Any, labels: Any, *, metric: Any = "euclidean", **kwds: Any) -> Any:
-    """Return each row's silhouette, as `sklearn.metrics.silhouette_samples` does, under any of howfar's metrics."""
+def pairwise_distances_argmin_min(
+    X: Any, Y: Any, *, axis: int = 1, metric: Any = "euclidean", metric_kwargs: dict[str, Any] | None = None
+) -> tuple[Any, Any]:
+    """Return the position of each row's nearest in Y, and its distance, as `sklearn.metrics` does."""
     if metric == PRECOMPUTED:
-        return original.silhouette_samples(X, labels, metric=metric, **kwds)
-    kwds.pop("working_memory", None)
-    with using_jobs(kwds.pop("n_jobs", None)):
-        measure, labels = Measure(metric, kwds), column_or_1d(labels, warn=True)
-        X = measure.checked(X)
-        check_consistent_length(X, labels)
-        if labels.dtype.kind == "f" and np.isnan(labels).any():
-            raise InputError("The labels contain NaN. Give each row a cluster, or leave out the rows that have none.")
-        if not 1 < (count := len(np.unique(labels))) < len(labels):
-            raise InputError(f"Number of labels is {count}. Valid values are 2 to n_samples - 1 (inclusive).")
-        values = silhouettes(one_source(measure, [X], keeps_single=True), labels)
-    return values.astype(np.float32) if getattr(X, "dtype", None) == np.float32 else values
+        return original.pairwise_distances_argmin_min(X, Y, axis=axis, metric=metric)  # type: ignore[no-any-return]
+    if axis not in (0, 1):
+        raise InputError(f"axis={axis!r} is not known. Give 1 for each row of X's nearest in Y, or 0 for the reverse.")
+    measure = Measure(metric, metric_kwargs, allows_nan=True).for_search()
+    sides = [measure.checked(side) for side in ((X, Y) if axis else (Y, X))]
+    distances, indices = nearest(one_source(measure, sides), 1, leave_out_own=False)
+    return indices[:, 0], distances[:, 0]
 
 
-def silhouette_score(
-    X: Any,
-    labels: Any,
-    *,
-    metric: Any = "euclidean",
-    sample_size: int | None = None,
-    random_state: Any = None,
-    **kwds: Any,
-) -> float:
-    """Return the mean silhouette, as `sklearn.metrics.silhouette_score` does. A seed picks the same sample as there."""
-    if metric == PRECOMPUTED:
-        how = {"metric": metric, "sample_size": sample_size, "random_state": random_state}
-        return float(original.silhouette_score(X, labels, **how, **kwds))
-    if sample_size is not None:
-        if sample_size < 1:
-            raise InputError(f"sample_size={sample_size} is not a count. Give 1 or more, or None for every row.")
-        check_consistent_length(X, labels)
-        chosen = check_random_state(random_state).permutation(len(labels))[:sample_size]
-        X, labels = _safe_indexing(X.tocsr() if sparse.issparse(X) else X, chosen), np.asarray(labels)[chosen]
-    return float(silhouette_samples(X, labels, metric=metric, **kwds).mean(dtype=np.float64))
+def pairwise_distances_argmin(
+    X: Any, Y: Any, *, axis: int = 1, metric: Any = "euclidean", metric_kwargs: dict[str, Any] | None = None
+) -> Any:
+    """Return the position of each row's nearest in Y, as `sklearn.metrics` does."""
+    return pairwise_distances_argmin_min(X, Y, axis=axis, metric=metric, metric_kwargs=metric_kwargs)[0]
