@@ -43,6 +43,7 @@ def test_recommend(howfar_command):
     command = ("recommend", "sales.csv", "--user", "who", "--item", "what")
     assert howfar_command(*command).frame[["user", "item"]].values.tolist() == [["ann", "bun"]]
     assert howfar_command(*command, "--similar", "items", "--for", "tea").frame["neighbor"].tolist() == ["jam", "bun"]
+    assert "'cy' is not in the table" in howfar_command(*command, "--for", "cy").err
     assert howfar_command(*command, "--evaluate").frame["method"][1] == "popularity"
 
 

@@ -98,6 +98,22 @@ def test_an_evaluation_tells_taste_from_noise(rng):
         assert (result.hit_rate > result.popularity + 3 * result.error) == is_better
 
 
+@pytest.mark.parametrize(("written", "typed"), [("007", 7), ("007", "7"), (7, "007"), (7, "7.0"), ("Ann", "ann")])
+def test_a_respelled_user_is_not_taken_for_a_new_one(written, typed):
+    model = howfar.Recommender({"u": [written] * 2, "i": ["tea", "jam"]}, "u", "i")
+    with pytest.raises(howfar.InputError, match=f"Did you mean '{written}'"):
+        model.recommend(["70", typed])
+    assert [str(each) for each in model.new_users(["70", written])] == ["70"]
+
+
+def test_options_for_reading(tmp_path):
+    (path := tmp_path / "sales.txt").write_text("a|tea\nb|tea\nb|jam\n")
+    found = howfar.Recommender(path, 0, 1, header=False, separator="|").recommend("a")
+    assert found["item"].to_list() == ["jam"]
+    with pytest.raises(TypeError, match="no argument 'seperator'"):
+        howfar.Recommender(path, 0, 1, seperator="|")
+
+
 def test_refusals():
     table = {"u": [1, 1, 2], "i": [1, 2, 1], "r": ["4", "good", "3"]}
     for arguments, message in (

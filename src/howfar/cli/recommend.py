@@ -60,5 +60,7 @@ def recommend(
         say(found.summary)
         results.deliver(found.to_frame(), output)
     else:
+        if users and not similar:
+            say(f"User {each!r} is not in the table, and gets popular items." for each in model.new_users(users))
         ask = {None: model.recommend, "users": model.similar_users, "items": model.similar_items}[similar]
         results.deliver(ask(users or None, n), output)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from howfar.errors import InputError, suggest, warn
+from howfar.errors import InputError, InputTypeError, check_choice, suggest, warn
 from howfar.once import once
 from howfar.storage.reading import FileOptions
 from howfar.tables import ids, names
@@ -60,10 +60,19 @@ class Ratings:
 
 
 def read_ratings(
-    data: Any, wanted: dict[str, Any], repeats: str, file: FileOptions, decimal: str | None, dayfirst: bool | None
+    data: Any,
+    wanted: dict[str, Any],
+    repeats: str,
+    /,
+    decimal: str | None = None,
+    dayfirst: bool | None = None,
+    **layout: Any,
 ) -> Ratings:
     """`wanted` names the columns of the user, the item, the rating and the time. The last two may be None."""
-    source = open_table(data, "the ratings", file)
+    check_choice("decimal", decimal, (".", ",", None))
+    for name in layout.keys() - vars(FileOptions()).keys():
+        raise InputTypeError(f"Recommender has no argument {name!r}. See help(howfar.Recommender) for those it has.")
+    source = open_table(data, "the ratings", FileOptions(**layout))
     frame, parser = source.table.frame, Parser(source.table, decimal, dayfirst)
     for role in ("user", "item"):
         if wanted[role] is None:

@@ -16,7 +16,6 @@ from howfar.models.frames import in_library
 from howfar.models.hit_rates import Evaluation, evaluate
 from howfar.models.ratings import REPEATS, read_ratings
 from howfar.once import once
-from howfar.storage.reading import FileOptions
 from howfar.tables.column import Positions
 from howfar.tables.ids import Lookup, as_ids, as_text
 
@@ -32,7 +31,7 @@ class Recommender(Displayed):
     center: whether to subtract each user's mean rating, so that a low one counts against an item.
     metric: how users or items are compared: any metric for sparse rows.
     repeats: what several rows for one user and item give: their "mean", their "sum" or the "last".
-    decimal, dayfirst, sheet, header, separator, encoding: as for Space.
+    reading: Space's options for reading a table: decimal, dayfirst, sheet, header, separator and encoding.
     """
 
     def __init__(
@@ -49,16 +48,10 @@ class Recommender(Displayed):
         center: bool = False,
         metric: Any = "cosine",
         repeats: str = "mean",
-        decimal: str | None = None,
-        dayfirst: bool | None = None,
-        sheet: str | int | None = None,
-        header: bool | None = None,
-        separator: str | None = None,
-        encoding: str | None = None,
+        **reading: Any,
     ) -> None:
         check_choice("by", by, ("auto", "user", "item"))
         check_choice("repeats", repeats, REPEATS)
-        check_choice("decimal", decimal, (".", ",", None))
         if not (isinstance(shrinkage, int | float | np.number) and 0 <= float(shrinkage) < math.inf):
             raise InputError(f"shrinkage must be a number, 0 or more, not {shrinkage!r}.")
         if center and rating is None:
@@ -68,8 +61,7 @@ class Recommender(Displayed):
             by, None if k is None else whole_number("k", k), float(shrinkage), bool(center), metric
         )
         columns = {"user": user, "item": item, "rating": rating, "time": time}
-        file = FileOptions(sheet, header, separator, encoding)
-        self._ratings = read_ratings(ratings, columns, repeats, file, decimal, dayfirst)
+        self._ratings = read_ratings(ratings, columns, repeats, **reading)
         self._filter = Filter(self._ratings.matrix, self._settings)
         self._ids = {"user": self._ratings.user_ids, "item": self._ratings.item_ids}
         self.by = self._filter.by
@@ -113,6 +105,11 @@ class Recommender(Displayed):
         }
         return in_library(pl.DataFrame(columns), self._ratings.library)
 
+    def new_users(self, users: Any) -> list[Any]:
+        """Return those of some users who are not in the table, and so get popular items."""
+        labels, positions = self._users(users)
+        return labels.filter(positions < 0).to_list()
+
     def similar_users(self, users: Any = None, n: int = 10) -> Any:
         """Return up to n most similar others of each user: user, rank, neighbor, similarity."""
         return self._similar("user", users, n)
@@ -153,4 +150,15 @@ class Recommender(Displayed):
         many = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
         texts = pl.Series([self._lookups["user"].spelled(each) for each in many], dtype=pl.String)
         positions = texts.replace_strict(as_text(known), np.arange(len(known)), default=-1, return_dtype=pl.Int64)
+        _refuse_respellings(texts.filter(positions < 0), as_text(known))
         return as_ids(texts) if known.dtype.is_integer() else texts, positions.to_numpy()
+
+
+def _refuse_respellings(new: pl.Series, known: pl.Series) -> None:
+    """A new user who differs from a known one only in letter case or idle zeros is that user, mistyped."""
+    if new.is_empty():
+        return
+    core = pl.first().str.to_lowercase().str.replace(r"\.0+$", "").str.strip_chars_start("0")
+    given, meant = (ids.to_frame(name).with_columns(core=core) for ids, name in ((new, "given"), (known, "meant")))
+    for typed, _, written in given.join(meant, on="core", maintain_order="left_right").head(1).iter_rows():
+        raise InputError(f"No user has the id {typed!r}. Did you mean {written!r}? Ids match as they are written.")

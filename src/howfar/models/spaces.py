@@ -4,24 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from howfar.errors import InputTypeError
+from howfar.storage.reading import FileOptions
+from howfar.tables.loading import TableOptions
 from howfar.tables.space import Space
 
-_SETTLED = frozenset(
-    (
-        "id",
-        "columns",
-        "ignore",
-        "kinds",
-        "repeats",
-        "sample",
-        "decimal",
-        "dayfirst",
-        "sheet",
-        "header",
-        "separator",
-        "encoding",
-    )
-)
+# What is decided while a table is read. The target alone can be changed later.
+_SETTLED = {"sample", *vars(TableOptions()), *vars(FileOptions())} - {"target", "file"}
 
 
 def as_space(data: Any, options: Mapping[str, Any]) -> Space:

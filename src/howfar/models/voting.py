@@ -69,8 +69,12 @@ def class_support(classes: Positions, weights: Floats) -> Floats:
     return np.take_along_axis(class_probabilities(classes, weights, count), classes, axis=1)
 
 
-def likeliest(classes: Positions, support: Floats) -> Positions:
+def likeliest(probabilities: Floats, classes: Positions) -> Positions:
     """Return each row's most probable class. Of tied classes, the one with the nearest neighbour wins."""
+    return _best_supported(classes, np.take_along_axis(probabilities, classes, axis=1))
+
+
+def _best_supported(classes: Positions, support: Floats) -> Positions:
     winner = np.argmax(support >= support.max(axis=1, keepdims=True) * (1 - 1e-12), axis=1)
     return np.asarray(classes[np.arange(len(classes)), winner])
 
@@ -81,7 +85,7 @@ def predictions(
     """Return each row's class or, where `class_count` is 0, its number. `values` are the reference rows'."""
     theirs, weights = values[indices], vote_weights(distances, vote)
     if class_count:
-        return likeliest(theirs, class_support(theirs, weights))
+        return _best_supported(theirs, class_support(theirs, weights))
     return np.asarray((theirs * weights).sum(axis=1))
 
 
