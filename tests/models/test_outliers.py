@@ -82,11 +82,23 @@ def test_an_extreme_row_names_its_extreme_columns(rng):
             assert "shop" not in columns
 
 
+@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("width", [1, 2, 5])
-def test_next_to_nothing_is_flagged_in_a_plain_cloud(rng, width):
-    X = rng.normal(size=(2000, width))
-    assert howfar.outliers(X).flagged.mean() < 0.02
-    assert howfar.outliers(X, share=0.05).flagged.sum() == 100
+@pytest.mark.parametrize("digits", [0, 1, 8])
+def test_next_to_nothing_is_flagged_in_a_plain_cloud(rng, method, width, digits):
+    X = rng.normal(0, 2, (2000, width)).round(digits)
+    X[0] = 40
+    flagged = howfar.outliers(X, method).flagged
+    assert flagged[0]
+    assert flagged.mean() < 0.01
+    assert howfar.outliers(X, method, share=0.05).flagged.sum() == 100
+
+
+@pytest.mark.parametrize("width", [1, 2, 5])
+def test_a_row_beside_one_of_several_tight_groups_is_flagged(rng, width):
+    X = rng.normal(size=(2000, width)) + 1000 * rng.integers(4, size=(2000, 1))
+    X[0] = 25
+    assert howfar.outliers(X).flagged[0]
 
 
 @pytest.mark.parametrize("method", METHODS)

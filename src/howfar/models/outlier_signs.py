@@ -10,7 +10,7 @@ from howfar.engine.matrix import matrix
 from howfar.errors import InputError
 from howfar.metrics import covariances
 from howfar.models.algorithms.density import log_kernel_sums
-from howfar.models.algorithms.lof import fit_lof
+from howfar.models.algorithms.lof import OUTLYING_FACTOR, fit_lof
 from howfar.models.algorithms.subsets import between
 from howfar.models.vectors import Vectors, has_vectors
 from howfar.once import once
@@ -20,6 +20,8 @@ from howfar.tables.space import Space
 # Without it, two columns that agree but for rounding would make the rounding look like news.
 _LEAST_SHRINKAGE = 0.02
 _COMPANIONS, _USUAL_ROWS, _LANDMARKS = 5, 200, 64
+# An outlier factor is a ratio of lengths. It flags a row only if that makes the neighbours this many times denser.
+_THINNER = 10
 
 
 class Sign(NamedTuple):
@@ -56,28 +58,56 @@ class Signs:
         return np.where(np.isnan(distances), np.inf, distances), indices
 
     def isolation(self) -> Sign:
-        """In few columns a healthy cloud's edge is many times sparser than its middle, so the fence is on logs."""
+        """Spacings have a long tail even in a healthy cloud, so the fence is on logs."""
         scores = self.nearest[0].mean(axis=1)
         middle = np.quantile(scores, 0.5, method="lower")
         has_logs = scores.min() >= 0 and 0 < middle < np.inf
         tempered = np.log(scores / middle + 0.1) if has_logs else scores
-        return Sign(scores, self._unlike_neighbours, _past_the_fence(tempered))
+        return Sign(scores, self._unlike_neighbours, _past_the_fence(tempered) & self._is_detached)
 
     def local_factor(self) -> Sign:
         distances, indices = self.nearest
         spacing = self._spacing("lof")
         # Beside more than k equal rows, any other row would be infinitely sparse.
         floor = spacing if (distances[:, -1] == 0).any() else 0
-        return Sign(np.asarray(fit_lof(distances, indices, floor).factors, np.float64), self._unlike_neighbours)
+        factors = np.asarray(fit_lof(distances, indices, floor).factors, np.float64)
+        is_thin = factors > max(_THINNER ** (1 / self._dimensions), OUTLYING_FACTOR)
+        return Sign(factors, self._unlike_neighbours, _past_the_fence(factors) & is_thin)
 
     def sparseness(self, bandwidth: float | None) -> Sign:
         sums = log_kernel_sums(self.space.source(), bandwidth or self._spacing("density"), leave_out_own=True)
-        return Sign(np.log(len(self.space) - 1) - sums, self._unlike_neighbours)
+        scores = np.log(len(self.space) - 1) - sums
+        return Sign(scores, self._unlike_neighbours, _past_the_fence(scores) & self._is_detached)
+
+    @once
+    def _dimensions(self) -> float:
+        """Return how many dimensions the rows fill, from how fast their neighbours recede (Levina and Bickel, 2004)."""
+        distances, view = self.nearest[0][self._some_rows(_USUAL_ROWS)], self.space.view
+        with np.errstate(all="ignore"):
+            logs = np.log(distances[:, -1:] / distances[:, :-1])
+        logs = logs[np.isfinite(logs)]
+        found = len(logs) / logs.sum() if logs.sum() > 0 else np.inf
+        return float(min(found, len(view.vector_owners)) if has_vectors(self.space) else found)
+
+    @once
+    def _is_detached(self) -> Flags:
+        """Return which rows are further from their neighbours than rows usually are from each other.
+
+        In few dimensions the edge of a healthy cloud is hundreds of times sparser than its middle, but not that far
+        out. So that gaps between groups do not count, the limit is at most the width that the rows fill when packed.
+        """
+        gaps = self.nearest[0].mean(axis=1)
+        usual, some = float(np.quantile(gaps, 0.5, method="lower")), self._some_rows(_LANDMARKS)
+        packed = usual * (len(gaps) / self._k) ** (1 / self._dimensions) if usual > 0 else np.inf
+        return np.asarray(gaps >= min(packed, np.quantile(self._distances(some, some), 0.5, method="lower")))
+
+    def _distances(self, rows: Positions | None, others: Positions) -> Floats:
+        distances = matrix(between(self.space.source(), rows, others))
+        return np.where(np.isnan(distances), np.inf, distances)
 
     def remoteness(self) -> Sign:
         """Under any metric: the median distance to some rows taken at random."""
-        landmarks = self._some_rows(_LANDMARKS)
-        distances = np.nan_to_num(matrix(between(self.space.source(), None, landmarks)), nan=np.inf, posinf=np.inf)
+        distances = self._distances(None, self._some_rows(_LANDMARKS))
         return Sign(np.quantile(distances, 0.5, axis=1, method="higher"), self._unlike_neighbours)
 
     def extremeness(self) -> Sign:

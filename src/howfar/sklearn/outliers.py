@@ -9,11 +9,11 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from howfar.errors import InputError, warn
-from howfar.models.algorithms.lof import fit_lof
+from howfar.models.algorithms.lof import OUTLYING_FACTOR, fit_lof
 from howfar.sklearn.searching import SearchingNearest
 
-# With contamination="auto", a row with a larger factor is an outlier. Only duplicates give one above the second.
-_OUTLYING_FACTOR, _ABSURD_FACTOR = 1.5, 1e7
+# Only duplicates give a larger factor.
+_ABSURD_FACTOR = 1e7
 
 
 def _scores_new_rows(estimator: Any) -> bool:
@@ -39,7 +39,7 @@ class LocalOutlierFactor(SearchingNearest, original.LocalOutlierFactor):  # type
         self._densities = fit_lof(*self._neighborhoods(None))
         self.negative_outlier_factor_ = self._as_scores(self._densities.factors)
         if self.contamination == "auto":
-            self.offset_ = -_OUTLYING_FACTOR
+            self.offset_ = -OUTLYING_FACTOR
         else:
             self.offset_ = np.percentile(self.negative_outlier_factor_, 100 * self.contamination)
         if self._densities.factors.max() > _ABSURD_FACTOR and not self.novelty:

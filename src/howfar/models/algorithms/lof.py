@@ -7,6 +7,9 @@ import numpy as np
 from howfar.engine.collectors import Integers
 from howfar.engine.source import Floats
 
+# A row with no larger a factor is an inlier, as in scikit-learn.
+OUTLYING_FACTOR = 1.5
+
 
 class LocalDensities(NamedTuple):
     """For each training row: the distance to its k-th neighbour, its reachability density, and its factor."""
