@@ -172,3 +172,17 @@ def test_a_sample_is_seeded_and_says_so(rng):
 )
 def test_real_tables(shared, name, code, column):
     assert any(column in finding.columns for finding in found(shared / "data" / name, code))
+
+
+def test_a_wide_table_of_gaps_and_copies(rng):
+    values = rng.normal(size=(300, 600))
+    values[:, 599] = -values[:, 2]
+    values[:, 0] = rng.integers(0, 4, 300)
+    gaps = (rng.random(values.shape) < 0.1) & (np.arange(600) > 1)
+    gaps[:, 1] = values[:, 0] == 3
+    findings = howfar.audit(np.where(gaps, np.nan, values)).findings
+    by_code = {
+        code: [each for each in findings if each.code == code] for code in ("redundant_columns", "structural_gaps")
+    }
+    assert [[each.columns for each in own] for own in by_code.values()] == [[["2", "599"]], [["1"]]]
+    assert "'0' says which" in by_code["structural_gaps"][0].message

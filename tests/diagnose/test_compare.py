@@ -5,6 +5,7 @@ from scipy.spatial.distance import cdist, pdist
 from scipy.stats import spearmanr, zscore
 
 import howfar
+from howfar.diagnose import trials
 
 
 def test_overlap_and_rank_correlation_match_scipys(rng):
@@ -81,3 +82,23 @@ def test_no_recipe_predicts_the_fare_of_made_up_rides(shared):
     assert not howfar.compare(space, scales=["standard", "none"]).predicts
     tuned = howfar.tune(space, metrics="manhattan", scales=["standard", "rank"])
     assert (tuned.predicts, tuned.kept_default) == (False, True)
+
+
+def test_a_rare_class_can_be_predicted(rng):
+    y = rng.random(3000) < 0.04
+    table = pd.DataFrame(rng.normal(size=(3000, 2)) + y[:, None]).assign(y=y)
+    result = howfar.compare(table, "euclidean", target="y")
+    # The classes' centres are 1.41 standard deviations apart, which allows 76%. A plain majority gets 52%.
+    assert result.predicts
+    assert result.scores[0].value == pytest.approx(0.76, abs=0.06)
+
+
+def test_a_long_table_is_compared_within_a_sample(rng, monkeypatch):
+    monkeypatch.setattr(trials, "MOST_REFERENCES", 100)
+    table = pd.DataFrame(rng.normal(size=(400, 3)))
+    whole, part = (
+        howfar.compare(each, ["manhattan", "chebyshev"]) for each in (table, howfar.Space(table, sample=100))
+    )
+    assert "Neighbours are from a sample of 100 of the 400 rows" in whole.summary[-1]
+    assert "1,000" not in whole.summary[-1]
+    pd.testing.assert_frame_equal(whole.changed, part.changed)

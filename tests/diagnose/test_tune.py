@@ -78,3 +78,12 @@ def test_bad_input(healthy):
     ]:
         with pytest.raises(ValueError, match=message):
             howfar.tune(table, **options)
+
+
+def test_a_few_columns_are_found_among_hundreds(rng):
+    y = rng.integers(0, 2, 200)
+    table = pd.DataFrame(rng.normal(size=(200, 700)) + 2 * y[:, None] * (np.arange(700) >= 697)).assign(y=y)
+    result = howfar.tune(table, target="y", metrics="manhattan", scales="standard")
+    assert set(sorted(result.weights, key=result.weights.get)[-3:]) == {"697", "698", "699"}
+    # Classes 3.5 standard deviations apart can be told apart 96% of the time.
+    assert result.score > 0.88 > result.default_score

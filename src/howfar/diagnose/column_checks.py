@@ -4,22 +4,25 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from howfar.diagnose.evidence import Evidence
 from howfar.diagnose.findings import Finding, builtin_name, ignoring, without
+from howfar.diagnose.trials import affordable_rows
 from howfar.diagnose.twins import comparable
 from howfar.display import listed
-from howfar.tables.column import Column, Floats, Positions
+from howfar.tables.column import Column, Flags, Floats, Positions
 from howfar.tables.preparation import read_weights
 from howfar.tables.raw import RawView
 from howfar.tables.sampling import Sample
-from howfar.tables.space import Space
 
 _ROWS = 3000
 _REDUNDANT, _SAME_GAPS = 0.95, 0.9
 # A rarer level or gap is no part of the table's structure.
 _COMMON, _FEWEST_GAPS = 0.05, 10
 _BLOCK = 512
+# A number with more values than this is no category.
+_MOST_CODES = 20
 _NEAR_ZERO_PAIRS = 0.03
 
 
@@ -36,9 +39,10 @@ def redundant_columns(evidence: Evidence) -> Iterator[Finding]:
         if len(columns) > 1:
             groups.setdefault(columns, (weakest, next(filter(None, levels), "")))
     weights = read_weights(space.choices.weights, space.table)
-    for columns, (weakest, level) in groups.items():
+    sets = list(map(set, groups))
+    for (columns, (weakest, level)), own in zip(groups.items(), sets, strict=True):
         votes = sum(weights.get(name, 1) for name in columns)
-        if votes < 1.5 or any(set(columns) < set(other) for other in groups):
+        if votes < 1.5 or any(own < other for other in sets):
             continue
         what = f"share one fact, whether {level}" if level else "say the same thing"
         extra = columns[1:]
@@ -65,21 +69,25 @@ def structural_gaps(evidence: Evidence) -> Iterator[Finding]:
         return
     gaps = [column.gaps().astype(np.float64) for column in gappy]
     groups = [members for members, _ in _linked(gaps, _SAME_GAPS, is_signed=True)]
-    groups += [np.array([at]) for at in range(len(gappy)) if not any(at in group for group in groups)]
-    for group in groups:
+    grouped = {at for group in groups for at in group}
+    # In one category, a gap is a level like any other.
+    groups += [np.array([at]) for at, column in enumerate(gappy) if at not in grouped and column.labels is None]
+    if not groups:
+        return
+    firsts = np.array([gaps[group[0]] for group in groups], np.float32)
+    explained = np.array([_explained(firsts, column) for column in sampled])
+    for group, shares in zip(groups, explained.T, strict=True):
         columns = [gappy[at].name for at in group]
-        causes = {each.name: _explained(gaps[group[0]], each) for each in sampled if each.name not in columns}
-        cause = max(causes, key=causes.__getitem__, default="")
-        has_cause = causes.get(cause, 0) >= _SAME_GAPS**2
-        # In one category, a gap is a level like any other.
-        if len(columns) == 1 and (not has_cause or gappy[group[0]].labels is not None):
+        causes = {sampled[at].name: shares[at] for at in np.flatnonzero(shares >= _SAME_GAPS**2)}
+        cause = max((name for name in causes if name not in columns), key=causes.__getitem__, default="")
+        if len(columns) == 1 and not cause:
             continue
         count = int(np.logical_and.reduce([space.table.columns[name].gaps() for name in columns]).sum())
         yield Finding(
             "structural_gaps",
             columns,
             f"{listed(columns)} {'are empty together' if len(columns) > 1 else 'is empty'} in {count:,} rows "
-            f"({count / len(space):.0%}){f', and {cause!r} says which' * has_cause}. Such rows are of another kind: "
+            f"({count / len(space):.0%}){f', and {cause!r} says which' * bool(cause)}. Such rows are of another kind: "
             "any value filled in for them is made up, and being one counts again in each of these columns.",
             f"Study the two kinds apart, pass {ignoring(columns)}, or pass missing='skip'.",
             {"count": count, "share": count / len(space)},
@@ -116,12 +124,12 @@ def near_zero(evidence: Evidence) -> Iterator[Finding]:
 
 def _sampled(evidence: Evidence) -> list[Column]:
     """Return the compared columns. A place is one vote, so its first column stands for it."""
-    space: Space = evidence.space
-    rows = Sample(_ROWS, evidence.seed).positions(len(space))
+    space = evidence.space
+    rows = Sample(min(_ROWS, affordable_rows(space)), evidence.seed).positions(len(space))
     return [space.table.columns[vote[0]].take(rows) for vote in space.view.votes]
 
 
-def _is_common(marked: np.ndarray) -> bool:
+def _is_common(marked: Flags) -> bool:
     return bool(min(marked.sum(), (~marked).sum()) >= max(_COMMON * len(marked), _FEWEST_GAPS))
 
 
@@ -144,31 +152,45 @@ def _linked(series: list[Floats], least: float, is_signed: bool = False) -> list
     """Return the groups of series that correlations of `least` or more join, each with its weakest link."""
     if len(series) < 2:
         return []
-    values = np.column_stack(series)
-    present = (~np.isnan(values)).astype(np.float64)
-    values = np.nan_to_num(values)
-    values = (values - values.sum(axis=0) / np.maximum(present.sum(axis=0), 1)) * present
     group, weakest = np.arange(len(series)), np.ones(len(series))
     # Among few rows and many columns, high correlations come by chance. This is Fisher's z for a rare one.
-    by_chance = np.sqrt(2 * np.log(1e3 * len(series) ** 2))
-    for start in range(0, len(series), _BLOCK):
-        block, has = values[:, start : start + _BLOCK].T, present[:, start : start + _BLOCK].T
-        shared = has @ present
-        with np.errstate(invalid="ignore", divide="ignore"):
-            r = block @ values / np.sqrt((block**2 @ present) * (has @ values**2))
-            r = np.minimum(r if is_signed else np.abs(r), 0.999)
-            is_link = (r >= least) & (np.arctanh(r) * np.sqrt(shared - 3) > 1.2 * by_chance)
-        for i, j in np.argwhere(np.triu(is_link, start + 1)):
-            if (mine := group[start + i]) != (theirs := group[j]):
-                group[group == theirs] = mine
-                weakest[mine] = min(weakest[mine], weakest[theirs], r[i, j])
-    return [(np.flatnonzero(group == each), float(weakest[each])) for each in np.flatnonzero(np.bincount(group) > 1)]
+    by_chance = 1.2 * np.sqrt(2 * np.log(1e3 * len(series) ** 2))
+    for at, r, shared in _correlations(np.array(series, np.float32)):
+        r = r if is_signed else np.abs(r)
+        links = np.flatnonzero(r >= least)
+        strengths = np.arctanh(np.minimum(r[links], 0.999)) * np.sqrt(np.maximum(shared[links] - 3, 0))
+        if len(links := links[strengths > by_chance]):
+            weakest[at] = min(r[links].min(), 1)
+            group[np.isin(group, group[at + 1 + links])] = group[at]
+    members = [np.flatnonzero(group == each) for each in np.flatnonzero(np.bincount(group) > 1)]
+    return [(each, float(weakest[each].min())) for each in members]
 
 
-def _explained(gaps: Floats, column: Column) -> float:
-    """Return the share of the variance of some gaps that a category explains."""
-    levels, codes = np.unique(comparable(column), return_inverse=True)
-    if len(levels) > len(gaps) / 10:
-        return 0.0
-    means = np.bincount(codes, gaps) / np.bincount(codes)
-    return float(means[codes].var() / gaps.var())
+def _correlations(values: NDArray[np.float32]) -> Iterator[tuple[int, NDArray[np.float32], NDArray[np.float32]]]:
+    """Yield each series' position, its correlations with the later ones, and how many values it shares with each."""
+    present = (~np.isnan(values)).astype(np.float32)
+    values = np.nan_to_num(values)
+    values = (values - (values.sum(axis=1) / np.maximum(present.sum(axis=1), 1))[:, None]) * present
+    squares, is_whole = values**2, present.all()
+    sizes = np.sqrt(squares.sum(axis=1))
+    for start in range(0, len(values), _BLOCK):
+        block, rest = slice(start, start + _BLOCK), slice(start, None)
+        if is_whole:
+            spreads = np.outer(sizes[block], sizes[rest])
+            shared = np.broadcast_to(np.float32(values.shape[1]), spreads.shape)
+        else:
+            spreads = np.sqrt((squares[block] @ present[rest].T) * (present[block] @ squares[rest].T))
+            shared = present[block] @ present[rest].T
+        r = values[block] @ values[rest].T / np.maximum(spreads, 1e-20)
+        for at in range(len(r)):
+            yield start + at, r[at, at + 1 :], shared[at, at + 1 :]
+
+
+def _explained(gaps: NDArray[np.float32], column: Column) -> Floats:
+    """Return for each row of `gaps` the share of its variance that a category explains."""
+    _, codes, counts = np.unique(comparable(column), return_inverse=True, return_counts=True)
+    if len(counts) > min(len(codes) / 10, np.inf if column.labels else _MOST_CODES):
+        return np.zeros(len(gaps))
+    sums = gaps @ np.eye(len(counts), dtype=np.float32)[codes]
+    share = sums.sum(axis=1) / len(codes)
+    return np.asarray((sums / counts - share[:, None]) ** 2 @ counts / len(codes) / (share * (1 - share)))

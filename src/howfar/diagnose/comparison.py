@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from howfar.diagnose.recipes import Candidate, affordable, candidates, own_candidate
 from howfar.diagnose.result import Result, said_sample
-from howfar.diagnose.trials import Labelled, Outcome, Trials
+from howfar.diagnose.trials import MOST_SCORED, Labelled, Outcome, Trials, affordable_rows
 from howfar.display import listed
 from howfar.errors import HowfarError, InputError, check_choice
 from howfar.models.spaces import as_space
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _METRICS = ("manhattan", "euclidean", "chebyshev", "cosine", "mahalanobis", "gower")
 _SCALES = ("standard", "robust", "minmax", "rank", "none")
-_QUERIES, _PAIRED, _SCORED, _REFERENCES = 1000, 500, 4000, 50_000
+_QUERIES, _PAIRED = 1000, 500
 _VOTERS = (1, 5, 15, 51)
 _SAME_OVERLAP = 0.95
 _MOST_CHANGED = 10
@@ -55,22 +55,25 @@ def compare(
         raise InputError(f"There are only {len(space)} rows, so every distance finds the same neighbours. Give more.")
     is_default = metrics is None and scales is None
     wanted = _usual(space) if is_default else candidates(space, metrics, scales)
-    k = min(int(k), max((len(space) - 1) // 2, 1))
-    sample, pairs = Sample(_QUERIES, seed), np.triu_indices(min(_PAIRED, len(space)), 1)
-    trials, notes = None, said_sample("The overlap is for", _QUERIES, len(space), seed)
+    most = affordable_rows(space)
+    rows = Sample(most, seed).positions(len(space))
+    searched = space.refit(rows) if len(rows) < len(space) else space
+    k = min(int(k), max((len(rows) - 1) // 2, 1))
+    sample, pairs = Sample(_QUERIES, seed), np.triu_indices(min(_PAIRED, len(rows)), 1)
+    trials, notes = None, said_sample("Neighbours are from", len(rows), len(space), seed)
+    notes += said_sample("The overlap is for", min(_QUERIES, len(rows)), len(space), seed)
     notes += said_sample("The rank correlation is within", _PAIRED, len(space), seed)
     if space.table.target is not None:
         labelled = Labelled.of(space)
-        trials = Trials.across(labelled.at_most(_REFERENCES, seed), _VOTERS, _SCORED, seed)
+        trials = Trials.across(labelled.at_most(most, seed), _VOTERS, MOST_SCORED, seed)
         notes += said_sample("The scores are for", trials.rows_scored, len(labelled.rows), seed)
-        notes += said_sample("Their neighbours are from", _REFERENCES, len(labelled.rows), seed)
         notes += labelled.notes
 
     tried: list[Candidate] = []
     lists, distances, outcomes = [], [], []
     for candidate in wanted:
         try:
-            own = space.refit(**candidate.changes)
+            own = searched.refit(**candidate.changes) if candidate.changes else searched
             found = own.neighbors(ids=sample, k=k).indices, own.matrix(ids=Sample(_PAIRED, seed))[0][pairs]
             outcomes += [trials.run(candidate.changes)] if trials else []
         except HowfarError as error:
@@ -84,7 +87,8 @@ def compare(
     # One k serves them all, or a difference in k would pass for one between distances.
     voters = trials.best_k(max(outcomes, key=_best_value)) if trials else None
     scored = [each[voters] for each in outcomes if voters]
-    return Comparison(space, tried, sample.positions(len(space)), np.array(lists), distances, scored, voters, notes)
+    queries = rows[sample.positions(len(rows))]
+    return Comparison(space, tried, queries, np.array(lists), distances, scored, voters, notes)
 
 
 def _usual(space: Space) -> list[Candidate]:
@@ -151,7 +155,8 @@ class Comparison(Result):
             return f"{self.names[0]!r} predicts {target!r} with {top}."
         if not self.differs:
             return (
-                f"There is no difference beyond the noise in how well these predict {target!r}. The best reaches {top}."
+                f"There is no difference beyond the noise in how well {len(self.names)} recipes of metric and scaling "
+                f"predict {target!r}. The best reaches {top}."
             )
         level = [name for name, is_worse in zip(self.names, self._is_worse, strict=True) if not is_worse]
         level.remove(self.names[self._top])
@@ -166,12 +171,13 @@ class Comparison(Result):
     def _about_neighbours(self) -> str:
         if len(self.names) == 1:
             return "There is only one recipe, so there is nothing to set beside it."
-        a, b = np.unravel_index(np.argmin(self.overlap), self.overlap.shape)
-        if self.overlap[a, b] >= _SAME_OVERLAP:
-            return f"There is no difference in the neighbours: any two share at least {self.overlap[a, b]:.0%}."
+        if (least := self.overlap.min()) >= _SAME_OVERLAP:
+            return f"There is no difference in the neighbours: any two share at least {least:.0%}."
+        others = sorted(zip(self.overlap[0, 1:], self.names[1:], strict=True))
+        ends = [f"{name!r} keeps {share:.0%}" for share, name in dict.fromkeys((others[-1], others[0]))]
         return (
-            f"The choice changes the neighbours: {self.names[a]!r} and {self.names[b]!r} share only "
-            f"{self.overlap[a, b]:.0%} of a row's {self._k} nearest."
+            f"The choice changes the neighbours: of a row's {self._k} nearest under {self.names[0]!r}, "
+            f"{' and '.join(ends)}{', with the other recipes between' * (len(others) > 2)}."
         )
 
     @property

@@ -3,17 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from howfar.diagnose.evidence import Evidence
 from howfar.diagnose.findings import Finding, ignoring, without
+from howfar.diagnose.relevance import relevance
 from howfar.diagnose.trials import USUAL_K, Labelled, Trials
-from howfar.diagnose.twins import comparable
 from howfar.diagnose.weighting import learn_weights
 from howfar.display import listed
 from howfar.errors import InputError
-from howfar.tables.column import Column
 from howfar.tables.raw import RawView
 from howfar.tables.space import Space
 
@@ -21,7 +19,6 @@ _ROWS, _FEWEST_ROWS, _QUERIES = 2000, 60, 300
 _LEAST_GAIN = 0.03
 # Beside the largest weight.
 _LIGHT = 0.3
-_BINS = 6
 # How many standard deviations above chance a column's own tie to the target must be.
 _RELATED = 3.0
 
@@ -58,34 +55,10 @@ def noise_columns(evidence: Evidence) -> Iterator[Finding]:
 
 def _suspects(space: Space, values: NDArray[Any], is_class: bool, seed: int) -> list[str]:
     """Return the columns that say nothing of the target, either alone or together with others."""
-    target = values if is_class else _binned(values)
-    columns = space.table.columns
-    unrelated = [vote for vote in space.view.votes if not any(_is_related(columns[name], target) for name in vote)]
+    ties = relevance(space, values, is_class)
+    unrelated = [vote for vote in space.view.votes if ties[vote[0]] <= _RELATED]
     if not unrelated:
         return []
-    weights = learn_weights(space.refit(metric="manhattan", scale="standard"), values, is_class, seed, _QUERIES)
+    weights = learn_weights(space, "standard", values, is_class, ties, seed, _QUERIES)
     light = _LIGHT * max(weights.values())
-    return [name for vote in unrelated if weights[vote[0]] < light for name in vote]
-
-
-def _binned(values: NDArray[Any]) -> NDArray[Any]:
-    present = values[~np.isnan(values)]
-    edges = np.unique(np.quantile(present, np.linspace(0, 1, _BINS + 1)[1:-1]))
-    # A value on an edge has a bin of its own, since in a column of few values it is a large part.
-    bins = np.searchsorted(edges, values) + np.searchsorted(edges, values, side="right")
-    return np.where(np.isnan(values), -1, bins)
-
-
-def _is_related(column: Column, target: NDArray[Any]) -> bool:
-    """Pearson's test of independence, with Wilson and Hilferty's normal approximation."""
-    values = comparable(column)
-    mine, theirs = (
-        np.unique(each, return_inverse=True)[1] for each in (values if column.labels else _binned(values), target)
-    )
-    width = theirs.max() + 1
-    seen = np.bincount(mine * width + theirs, minlength=(mine.max() + 1) * width).reshape(-1, width)
-    expected = np.outer(seen.sum(axis=1), seen.sum(axis=0)) / len(target)
-    if not (freedom := mine.max() * theirs.max()):
-        return False
-    ratio, variance = ((seen - expected) ** 2 / expected).sum() / freedom, 2 / (9 * freedom)
-    return bool((np.cbrt(ratio) - 1 + variance) / np.sqrt(variance) > _RELATED)
+    return [name for vote in unrelated if weights.get(vote[0], 0) < light for name in vote]

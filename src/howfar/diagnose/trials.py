@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -22,6 +23,13 @@ FEWEST_ROWS = 20
 _FOLDS = 5
 # How often noise may pass for a difference.
 _FALSE_ALARMS = 0.005
+MOST_SCORED, MOST_REFERENCES = 4000, 50_000
+_FEWEST_REFERENCES, _REFERENCE_CELLS = 1000, 2_000_000
+
+
+def affordable_rows(space: Space) -> int:
+    """Return how many rows to search among, where many distances are tried. Wide rows get fewer."""
+    return min(max(_REFERENCE_CELLS // len(space.view.owners), _FEWEST_REFERENCES), MOST_REFERENCES)
 
 
 class Labelled(NamedTuple):
@@ -46,12 +54,12 @@ class Labelled(NamedTuple):
                 "are never seen twice. Choose another column."
             )
         groups = _related(space)[target.rows]
-        groups = groups if len(np.unique(groups)) >= FEWEST_ROWS else np.arange(len(groups))
+        groups = groups if np.count_nonzero(np.bincount(groups)) >= FEWEST_ROWS else np.arange(len(groups))
         return cls(space, target.rows, target.values, groups, len(target.classes))
 
     @property
     def notes(self) -> list[str]:
-        are_grouped = len(np.unique(self.groups)) < len(self.groups)
+        are_grouped = bool(np.bincount(self.groups).max() > 1)
         return ["Rows that are equal or share an id were kept in one fold, so that none predicts itself."] * are_grouped
 
     def take(self, which: Any) -> "Labelled":
@@ -124,7 +132,8 @@ def _margin(tries: int) -> float:
     return NormalDist().inv_cdf(1 - _FALSE_ALARMS / max(tries, 1))
 
 
-class Fold(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Fold:
     """`space` is fitted on the training rows alone, whose targets are `values`."""
 
     space: Space
@@ -137,6 +146,19 @@ class Fold(NamedTuple):
     def of(cls, train: Labelled, test: Labelled) -> "Fold":
         space = train.space.refit(train.rows)
         return cls(space, train.values, train.class_count, test.space.table.take(test.rows), test.values)
+
+    def predict(self, indices: Positions, distances: NDArray[Any]) -> NDArray[Any]:
+        """Return the mean of each query's neighbours, or the class that is commonest among them for its size.
+
+        Balanced accuracy counts all classes alike, and by a plain majority a rare one would hardly ever win.
+        """
+        if not self.class_count:
+            return voting.predictions(self.values, indices, distances, 0)
+        classes = self.values[indices]
+        # One stray row of a tiny class must not outvote all the others.
+        sizes = np.maximum(np.bincount(self.values), indices.shape[1])
+        votes = voting.vote_weights(distances) / sizes[classes]
+        return voting.likeliest(voting.class_probabilities(classes, votes, self.class_count), classes)
 
 
 Changes = Mapping[str, Any]
@@ -167,11 +189,12 @@ class Trials:
         """Return the outcome for each k, from one search in each fold. `changes` are arguments of `Space.refit`."""
         predicted: dict[int, list[NDArray[Any]]] = {k: [] for k in self.ks}
         for fold in self.folds:
-            space = fold.space.refit(**(changes(fold) if callable(changes) else changes))
+            own = changes(fold) if callable(changes) else changes
+            space = fold.space.refit(**own) if own else fold.space
             # A fold is asked once, so an index would not repay its making.
             distances, indices = nearest(space.source(fold.queries), self.ks[-1], leave_out_own=False)
             for k, parts in predicted.items():
-                parts.append(voting.predictions(fold.values, indices[:, :k], distances[:, :k], fold.class_count))
+                parts.append(fold.predict(indices[:, :k], distances[:, :k]))
         truth, is_class = np.concatenate([fold.truth for fold in self.folds]), bool(self.folds[0].class_count)
         return {k: Outcome(truth, np.concatenate(parts), is_class) for k, parts in predicted.items()}
 

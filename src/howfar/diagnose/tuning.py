@@ -2,14 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from howfar.diagnose.recipes import Candidate, affordable, candidates, own_candidate
+from howfar.diagnose.relevance import relevance
 from howfar.diagnose.result import Result, said_sample
-from howfar.diagnose.trials import Changes, Fold, Labelled, Outcome, Trials
+from howfar.diagnose.trials import (
+    MOST_REFERENCES,
+    MOST_SCORED,
+    Changes,
+    Fold,
+    Labelled,
+    Outcome,
+    Trials,
+    affordable_rows,
+)
 from howfar.diagnose.weighting import learn_weights
 from howfar.errors import HowfarError, InputError, check_choice
 from howfar.models.spaces import as_space
@@ -24,7 +34,7 @@ _POWERS = {"minkowski:p=0.5": 0.5, "manhattan": 1, "minkowski:p=1.5": 1.5, "eucl
 METRICS = (*_POWERS, "chebyshev", "cosine", "mahalanobis", "gower")
 SCALES = ("standard", "robust", "minmax", "rank", "log")
 KS = (1, 3, 5, 9, 15, 25, 51)
-_SCORED, _TESTED, _REFERENCES = 4000, 10_000, 50_000
+_TESTED = 10_000
 _SHOWN = 8
 
 
@@ -64,9 +74,9 @@ def tune(
     space = as_space(data, options | {"target": target, "seed": seed})
     labelled = Labelled.of(space)
     is_set_aside = labelled.deal(4, seed) == 0
-    test = labelled.take(is_set_aside).at_most(_TESTED, seed)
-    searched = labelled.take(~is_set_aside).at_most(_REFERENCES, seed)
-    trials = Trials.across(searched, ks, _SCORED, seed)
+    test, train = labelled.take(is_set_aside).at_most(_TESTED, seed), labelled.take(~is_set_aside)
+    searched = train.at_most(affordable_rows(space), seed)
+    trials = Trials.across(searched, ks, MOST_SCORED, seed)
 
     def enter(candidate: Candidate, changes: Changes | Callable[[Fold], Changes]) -> Entry:
         outcomes = trials.run(changes)
@@ -83,27 +93,26 @@ def tune(
                 if metrics is not None:
                     raise
                 left_out.append(f"Left out {each.metric}: {error}")
-    weighted = _Weighted(trials.folds, seed)
+    weighted = _weigher(seed)
     if weigh:
-        entries += [enter(each, weighted.changes_for(each)) for each in _to_weigh(space, entries)]
+        entries += [enter(each, partial(weighted, each)) for each in _to_weigh(trials.folds[0].space, entries)]
 
     best = max(entries, key=lambda entry: entry.outcome.score.value)
     tries = len(entries)
     winner = best if best.outcome.has_skill(tries) and best.outcome.beats(default.outcome, tries) else default
-    last = Fold.of(searched, test)
-    changes = winner.candidate.changes
-    if winner.candidate.has_learned_weights:
-        changes = dict(_Weighted([last], seed).changes_for(winner.candidate)(last))
-    held_out, of_default = (
-        next(iter(Trials([last], [entry.k]).run(own).values())) for entry, own in ((winner, changes), (default, {}))
-    )
+    last = Fold.of(train.at_most(MOST_REFERENCES, seed), test)
+    changes = weighted(winner.candidate, last) if winner.candidate.has_learned_weights else winner.candidate.changes
+    (of_default,) = Trials([last], [default.k]).run({}).values()
+    (held_out,) = [of_default] if winner is default else Trials([last], [winner.k]).run(changes).values()
     notes = [
-        *said_sample("The search used", len(searched.rows), int((~is_set_aside).sum()), seed),
+        *said_sample("The search used", len(searched.rows), len(train.rows), seed),
         *said_sample("It scored candidates on", trials.rows_scored, len(searched.rows), seed),
         *labelled.notes,
         *dict.fromkeys(left_out),
     ]
-    return Tuning(space.refit(**changes), winner, entries, held_out, of_default.score, seed, notes)
+    return Tuning(
+        space.refit(**changes) if changes else space, winner, entries, held_out, of_default.score, seed, notes
+    )
 
 
 def _to_weigh(space: Space, entries: list[Entry]) -> list[Candidate]:
@@ -116,27 +125,24 @@ def _to_weigh(space: Space, entries: list[Entry]) -> list[Candidate]:
     return [each._replace(has_learned_weights=True) for each in chosen]
 
 
-class _Weighted:
-    """Weights learned from each fold's own training rows, once for each scaling."""
+def _weigher(seed: int) -> Callable[[Candidate, Fold], Changes]:
+    """Return a function that gives a candidate the weights that a fold's own training rows teach."""
 
-    def __init__(self, folds: Any, seed: int) -> None:
-        @cache
-        def learned(at: int, scale: str) -> dict[str, float]:
-            fold = folds[at]
-            space = fold.space.refit(metric="manhattan", scale=scale)
-            return learn_weights(space, fold.values, bool(fold.class_count), seed)
+    @cache
+    def ties(fold: Fold) -> dict[str, float]:
+        return relevance(fold.space, fold.values, bool(fold.class_count))
 
-        self._folds, self._learned = folds, learned
+    @cache
+    def learned(fold: Fold, scale: str) -> dict[str, float]:
+        return learn_weights(fold.space, scale, fold.values, bool(fold.class_count), ties(fold), seed)
 
-    def changes_for(self, candidate: Candidate) -> Callable[[Fold], Changes]:
-        def changes(fold: Fold) -> Changes:
-            at = next(at for at, each in enumerate(self._folds) if each is fold)
-            # A weight multiplies the part's power, so it is raised to the same power to stretch the column alike.
-            power = _POWERS[candidate.metric]
-            weights = {name: float(f"{w**power:.2g}") for name, w in self._learned(at, candidate.scale).items()}
-            return {"metric": candidate.metric, "scale": candidate.scale, "weights": weights}
+    def weighted(candidate: Candidate, fold: Fold) -> Changes:
+        # A weight multiplies the part's power, so it is raised to the same power to stretch the column alike.
+        power = _POWERS[candidate.metric]
+        weights = {name: float(f"{weight**power:.2g}") for name, weight in learned(fold, candidate.scale).items()}
+        return {"metric": candidate.metric, "scale": candidate.scale, "weights": weights}
 
-        return changes
+    return weighted
 
 
 @dataclass(frozen=True, repr=False)

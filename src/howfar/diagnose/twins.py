@@ -43,7 +43,7 @@ def find_twins(space: Space) -> Twins:
         frame.select(pl.all().is_null()).hash_rows().to_numpy(), return_inverse=True, return_counts=True
     )
     patterns = np.where(sizes[patterns] >= _COMMON_PATTERN, patterns, -1)
-    by_chance = sum(_equal_pairs(frame.filter(patterns == each)) for each in np.unique(patterns))
+    by_chance = sum(map(_equal_pairs, frame.with_columns(pattern=patterns).partition_by("pattern")))
     return Twins(groups, len(space) - len(hashes), by_chance)
 
 

@@ -4,6 +4,7 @@ Each row is predicted from its nearest others, each of which counts as exp(-dist
 analysis. The weights go down the gradient of the squared error, and the neighbours are found afresh in each round.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -15,17 +16,29 @@ from howfar.tables.sampling import Sample
 from howfar.tables.space import Space
 
 _ROUNDS, _STEPS, _RATE = 4, 10, 0.12
-_CANDIDATES, _CELLS = 40, 2_000_000
+_CANDIDATES, _CELLS, _MOST_COLUMNS = 40, 2_000_000, 500
 # A column must earn this share of the error to keep an average weight.
 _COST = 0.01
 _NEGLIGIBLE = 0.05
 
 
 def learn_weights(
-    space: Space, values: NDArray[Any], is_class: bool, seed: int, most_queries: int = 800
+    space: Space,
+    scale: str,
+    values: NDArray[Any],
+    is_class: bool,
+    ties: Mapping[str, float],
+    seed: int,
+    most_queries: int = 800,
 ) -> dict[str, float]:
-    """Return weights by column, for a Manhattan space whose rows have the targets `values`. Their mean is 1."""
-    votes, given = space.view.votes, read_weights(space.choices.weights, space.table)
+    """Return weights by column, for the Manhattan distance between rows whose targets are `values`.
+
+    `ties` is the columns' `relevance`, and past a few hundred the least relevant get 0. The others' mean is 1.
+    """
+    least_relevant = sorted(ties, key=lambda name: -ties[name])[_MOST_COLUMNS:]
+    given = read_weights(space.choices.weights, space.table) | dict.fromkeys(least_relevant, 0.0)
+    space = space.refit(metric="manhattan", scale=scale, weights=given)
+    votes = space.view.votes
     k = min(_CANDIDATES, len(space) - 1)
     queries = int(np.clip(_CELLS // (k * len(space.view.owners)), 100, most_queries))
     before = np.array([given.get(vote[0], 1.0) for vote in votes])
