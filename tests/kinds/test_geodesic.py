@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from kinds.replay import replay, replay_alone
+from oracles import assert_matches_match, assert_neighbors_match
 from pyproj import Geod
 from scipy.integrate import quad
 
@@ -36,3 +37,29 @@ def test_refusals_on_either_side(bad, message):
             howfar.pairwise(X, Y, "geodesic")
         with pytest.raises(howfar.InputError, match=message):
             howfar.distance(X[0], Y[0], "geodesic")
+
+
+def globe(rng):
+    return rng.uniform((-90, -180), (90, 180), (240, 2))
+
+
+PLACES = {
+    "the globe": globe,
+    "float32 in one street": lambda rng: (globe(rng) * 1e-6 + (48, 2)).astype(np.float32),
+    "a hair apart": lambda rng: globe(rng) * 1e-15 + (48, 2),
+    "a grid of ties, with the poles": lambda rng: (globe(rng) / 45).round().astype(int) * 45,
+    "queries at the antipodes": lambda rng: globe(rng) / 100 + np.outer(np.arange(240) < 20, (0, 180)),
+    "across a pole, where the bound is tight": lambda rng: globe(rng) * (1e-3, 1) + (89.9, 0),
+    "all equal": lambda rng: np.ones((240, 2)),
+}
+
+
+@pytest.mark.parametrize("name", PLACES)
+def test_a_search_by_chords_equals_a_sort_of_the_matrix(rng, name):
+    X, Y = np.split(PLACES[name](rng), [20])
+    matrix, index = howfar.pairwise(X, Y, "geodesic"), howfar.Index(Y, "geodesic")
+    for k in (1, 7, 100):
+        assert_neighbors_match(howfar.neighbors(X, Y, k=k, metric="geodesic"), matrix)
+    for radius in np.sort(matrix, axis=None)[[0, 30, 2000, -1]]:
+        assert_matches_match(index.within(X, radius=radius), matrix, radius)
+    assert_neighbors_match(index.neighbors(k=3), index.pairwise(), leave_out_own=True)

@@ -81,9 +81,9 @@ def _untraced_source(recipe: Recipe, queries: Rows, references: Rows, kept: Kept
         from howfar.engine.sources.text import TextSource
 
         return TextSource(recipe, queries, references)
-    from howfar.engine.sources.arrays import ArraySource
+    from howfar.engine.sources.ellipsoid import GeodesicSource
 
-    return ArraySource(recipe, queries, references)
+    return GeodesicSource(recipe, queries, references, kept)
 
 
 def _packed_source(recipe: Recipe, queries: BitRows, references: BitRows, kept: Kept | None) -> TileSource:
