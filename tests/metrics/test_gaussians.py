@@ -116,3 +116,27 @@ def test_units_do_not_matter_within_the_stated_limits(rng):
     assert between_samples(A * units, B * units) == pytest.approx(between_samples(A, B), rel=1e-12)
     with pytest.raises(howfar.InputError, match=r"outside 1e-150 to 1e\+150"):
         between_samples(A * 1e200, B * 1e-200)
+
+
+@pytest.mark.parametrize("metric", ["kl", "bhattacharyya"])
+@pytest.mark.parametrize(("count", "noise"), [(9, 1), (64, 1e-2), (23, 1e-6)])
+def test_wider_samples_however_correlated(metric, count, noise, rng):
+    """The least noise is too flat for the kernel that fits, and takes the general way."""
+    A, B = rng.normal(size=(2, count, 1)) + noise * rng.normal(size=(2, count, 7)) + 1000
+
+    @mp.workdps(60)
+    def moments(rows):
+        exact = np.vectorize(mp.mpf)(rows)
+        centred = exact - exact.sum(axis=0) / count
+        return exact.sum(axis=0) / count, centred.T @ centred / (count - 1)
+
+    expected = textbook(metric, *moments(A), *moments(B))
+    assert between_samples(A, B, metric) == pytest.approx(expected, rel=1e-13 / noise)
+
+
+def test_gaussians_too_wide_to_share_a_vector(rng):
+    A, B = rng.normal(size=(2, 300, 101))
+    (a, b), gap = (np.cov(rows.T) for rows in (A, B)), A.mean(axis=0) - B.mean(axis=0)
+    ratio = np.linalg.solve(b, a)
+    expected = (np.trace(ratio) - 101 + gap @ np.linalg.solve(b, gap) - np.linalg.slogdet(ratio)[1]) / 2
+    assert between_samples(A, B) == pytest.approx(expected, rel=1e-12)

@@ -1,17 +1,24 @@
 """The calls that compare two Gaussians, or two samples through their Gaussians."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from howfar.engine.rows import Rows
-from howfar.errors import InputError, check_choice
+from howfar.engine.sources import gaussians
+from howfar.errors import InputError
 from howfar.inputs.sides import align, read_numbers
 from howfar.metrics import covariances
 from howfar.metrics.by_name import in_column_order, labels_of
-from howfar.metrics.gaussians import MEASURES, Comparison, Gaussians
+from howfar.metrics.covariances import Matrix
+from howfar.metrics.gaussians import Comparison, gaussian
 from howfar.metrics.parameters import per_column, real_array
-from howfar.metrics.samples import comparison
+
+
+class _Given(NamedTuple):
+    mean: Matrix
+    root: covariances.SquareRoot
+    whitening: Matrix | None
 
 
 def between_gaussians(mean_a: Any, covariance_a: Any, mean_b: Any, covariance_b: Any, metric: str = "kl") -> float:
@@ -26,15 +33,34 @@ def between_gaussians(mean_a: Any, covariance_a: Any, mean_b: Any, covariance_b:
 
     names = labels_of(mean_a) or labels_of(covariance_a) or ()
 
-    def gaussian(side: str, mean: Any, covariance: Any) -> Gaussians:
+    def read(side: str, mean: Any, covariance: Any) -> _Given:
         name = f"covariance_{side}"
         mean, covariance = in_column_order(f"mean_{side}", mean, names), in_column_order(name, covariance, names)
         root = covariances.square_root(name, covariance, width, must_be_symmetric=True)
         whitening = root.inverse(name) if chosen.needs_inverse else None
-        centre = per_column(f"mean_{side}", mean, width)
-        return Gaussians.of_one(centre, np.zeros(width), root.factor, whitening, root.matrix)
+        return _Given(per_column(f"mean_{side}", mean, width), root, whitening)
 
-    return float(chosen.between(gaussian("a", mean_a, covariance_a), gaussian("b", mean_b, covariance_b))[0])
+    a, b = read("a", mean_a, covariance_a), read("b", mean_b, covariance_b)
+    if chosen.measure != "kl" and a.root.matrix.tobytes() > b.root.matrix.tobytes():
+        a, b = b, a  # the same bits both ways round
+    return _compare(chosen, *(_if_near(a, b) or (gaussian(side.root.factor, side.mean) for side in (a, b))))
+
+
+def _if_near(a: _Given, b: _Given) -> tuple[Matrix, Matrix] | None:
+    """Return nearly equal Gaussians in the coordinates where b is standard and a has independent columns.
+
+    Their covariances can be subtracted exactly, and their rounded factors cannot.
+    """
+    if b.whitening is None or np.array_equal(a.root.matrix, b.root.matrix):
+        return None
+    with np.errstate(over="ignore", invalid="ignore"):
+        change, gap = b.whitening @ (a.root.matrix - b.root.matrix) @ b.whitening.T, b.whitening @ (a.mean - b.mean)
+        if not (np.linalg.norm(change) < 0.5 and np.isfinite(gap @ gap)):
+            return None
+    variances, axes = np.linalg.eigh(change)
+    widths = variances / (1 + np.sqrt(1 + variances))  # each less 1, as the variances are
+    first = gaussian(np.diag(1 + widths), axes.T @ gap, diagonal_rest=widths - ((1 + widths) - 1))
+    return first, gaussian(np.eye(len(gap)), np.zeros(len(gap)))
 
 
 def between_samples(A: Any, B: Any, metric: str = "kl", covariance: str = "sample") -> float:
@@ -45,16 +71,24 @@ def between_samples(A: Any, B: Any, metric: str = "kl", covariance: str = "sampl
     """
     chosen = _chosen(metric, covariance)
     first, second = _read_sample(A, "A"), _read_sample(B, "B")
-    a, b = (
-        chosen.fit(rows.values, rows.columns, f"the rows of {rows.name}") for rows in (align(first, second), second)
-    )
-    return float(chosen.between(a, b)[0])
+
+    def fit(rows: Rows) -> Any:
+        def fit_unusual(_: int) -> Matrix:
+            return chosen.fit(rows.values, rows.columns, f"the rows of {rows.name}")
+
+        return gaussians.fit(rows.values, np.array([0, len(rows)]), chosen, fit_unusual)[0]
+
+    return _compare(chosen, fit(align(first, second)), fit(second))
 
 
 def _chosen(metric: str, covariance: str = "sample") -> Comparison:
     name = metric.casefold().removeprefix("gaussian_") if isinstance(metric, str) else metric
-    check_choice("metric", name, MEASURES)
-    return comparison(MEASURES[name], covariance)
+    return Comparison.checked(name, covariance)
+
+
+def _compare(chosen: Comparison, a: Matrix, b: Matrix) -> float:
+    first = np.zeros(1, np.int64)
+    return float(gaussians.compare(chosen.measure, a[None], b[None], first, first)[0])
 
 
 def _read_sample(data: Any, name: str) -> Rows:

@@ -81,6 +81,14 @@ class SeriesRows(Rows):
         offsets = self.offsets[start : stop + 1]
         return self.labelled_like(Rows(None, name), self.values[offsets[0] : offsets[-1]], offsets=offsets - offsets[0])
 
+    def without_gaps(self, allow_gaps: bool) -> Self:
+        """Return the series less the steps that have a NaN, or refuse the first cell that is not allowed."""
+        if np.isfinite(self.values).all():
+            return self
+        self.check_cells(allow_gaps)
+        is_whole = ~np.isnan(self.values).any(axis=1)
+        return self.labelled_like(self, self.values[is_whole], offsets=np.append(0, np.cumsum(is_whole))[self.offsets])
+
     def refuse_cell(self, row: int, column: int, value: float) -> NoReturn:
         series = int(np.searchsorted(self.offsets, row, "right")) - 1
         where = f"{self.describe_row(series)}, step {row - self.offsets[series]}"

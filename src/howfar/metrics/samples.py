@@ -1,11 +1,7 @@
 """Distances between samples, through the Gaussian that fits each. A row is a sample, and is read as a series is."""
 
-from collections.abc import Callable
 from typing import Any
 
-from howfar.errors import check_choice
-from howfar.metrics import gaussians
-from howfar.metrics.covariances import ESTIMATES
 from howfar.metrics.gaussians import Comparison
 from howfar.metrics.registry import NONNEGATIVE, PSEUDOMETRIC, SYMMETRIC, family
 
@@ -18,11 +14,6 @@ of_samples = family(
 )
 
 
-def comparison(measure: Callable[..., Any], covariance: str) -> Comparison:
-    check_choice("covariance", covariance, ESTIMATES)
-    return Comparison(measure, covariance)
-
-
 @of_samples(
     satisfies={"identity"},
     definition="(tr(B^-1 A) - columns + m' B^-1 m + ln(det B / det A)) / 2; A and B are the covariances of the samples "
@@ -31,7 +22,7 @@ def comparison(measure: Callable[..., Any], covariance: str) -> Comparison:
     fails_when="It is not symmetric, and sees only means and covariances. A narrow direction in y makes it huge.",
 )
 def gaussian_kl(x: Any, y: Any, covariance: str = "sample") -> Comparison:
-    return comparison(gaussians.kl, covariance)
+    return Comparison.checked("kl", covariance)
 
 
 @of_samples(
@@ -41,7 +32,7 @@ def gaussian_kl(x: Any, y: Any, covariance: str = "sample") -> Comparison:
     fails_when="It sees only means and covariances. A narrow direction in either sample makes it huge.",
 )
 def gaussian_jeffreys(x: Any, y: Any, covariance: str = "sample") -> Comparison:
-    return comparison(gaussians.jeffreys, covariance)
+    return Comparison.checked("jeffreys", covariance)
 
 
 @of_samples(
@@ -53,7 +44,7 @@ def gaussian_jeffreys(x: Any, y: Any, covariance: str = "sample") -> Comparison:
     fails_when="It sees only means and covariances, and breaks the triangle inequality.",
 )
 def gaussian_bhattacharyya(x: Any, y: Any, covariance: str = "sample") -> Comparison:
-    return comparison(gaussians.bhattacharyya, covariance)
+    return Comparison.checked("bhattacharyya", covariance)
 
 
 @of_samples(
@@ -64,7 +55,7 @@ def gaussian_bhattacharyya(x: Any, y: Any, covariance: str = "sample") -> Compar
     fails_when="It sees only means and covariances, and all samples that hardly overlap are at about 1.",
 )
 def gaussian_hellinger(x: Any, y: Any, covariance: str = "sample") -> Comparison:
-    return comparison(gaussians.hellinger, covariance)
+    return Comparison.checked("hellinger", covariance)
 
 
 @of_samples(
@@ -75,4 +66,4 @@ def gaussian_hellinger(x: Any, y: Any, covariance: str = "sample") -> Comparison
     fails_when="It sees only means and covariances, and the column with the largest numbers decides.",
 )
 def gaussian_wasserstein(x: Any, y: Any, covariance: str = "sample") -> Comparison:
-    return comparison(gaussians.wasserstein, covariance)
+    return Comparison.checked("wasserstein", covariance)

@@ -122,4 +122,4 @@ def _in_space(places: Floats) -> Rows:
 
 def _shortest_way(chords: Floats) -> Floats:
     """The surface bends more everywhere than the flattest sphere does, so no way over it beats that sphere's arc."""
-    return np.arcsin(chords / (2 * _FLATTEST_KM)) * (2 * _FLATTEST_KM * (1 - _MARGIN)) - _MARGIN_KM
+    return np.asarray(np.arcsin(chords / (2 * _FLATTEST_KM)) * (2 * _FLATTEST_KM * (1 - _MARGIN)) - _MARGIN_KM)

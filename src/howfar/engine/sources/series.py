@@ -39,11 +39,8 @@ class Steps(NamedTuple):
 
     @classmethod
     def of(cls, rows: SeriesRows, skips_gaps: bool) -> "Steps":
+        rows = rows.without_gaps(skips_gaps)
         values, offsets = np.asarray(rows.values, DOUBLE), rows.offsets
-        if not np.isfinite(values).all():
-            rows.check_cells(skips_gaps)
-            is_whole = ~np.isnan(values).any(axis=1)
-            values, offsets = values[is_whole], np.concatenate([[0], np.cumsum(is_whole)])[offsets]
         sizes, lengths = np.abs(values), np.diff(offsets)
         is_ordinary = sizes.max(initial=0) < _ORDINARY[1] and not sizes[sizes < _ORDINARY[0]].any()
         return cls(values, offsets, lengths, int(lengths.max(initial=0)), bool(is_ordinary))
