@@ -11,6 +11,7 @@ SUITES = (
     "matrices",
     "search",
     "small",
+    "sweep",
     "processes",
     "families",
     "kinds",

@@ -49,6 +49,23 @@ def test_threads(rng, n, m):
         assert_matches_match(howfar.within(X, Y, radius=radius), matrix, radius)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("width", [1, 7, 9, 13, 17, 23, 600])
+def test_few_rows_on_either_side(rng, dtype, width):
+    X, Y = rng.random((2, 333, width)).astype(dtype)
+    for metric in ("euclidean", "kl"):
+        matrix = howfar.pairwise(X, Y, metric)
+        for few in (1, 2, 5):
+            np.testing.assert_array_equal(howfar.pairwise(X[:few], Y, metric), matrix[:few])
+            np.testing.assert_array_equal(howfar.pairwise(X, Y[:few], metric), matrix[:, :few])
+            assert_neighbors_match(howfar.neighbors(X[:few], Y, metric=metric), matrix[:few])
+    for column in range(0, width, width // 23 + 1):
+        bad = Y.copy()
+        bad[-1, column] = np.nan
+        with pytest.raises(ValueError, match=f"row 332 of Y, column {column}\\."):
+            howfar.pairwise(X[:1], bad, "chebyshev")
+
+
 @pytest.mark.parametrize("instructions", ["avx512", "avx2", "neon", "generic"])
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("metric", ["euclidean", "correlation", "minkowski:p=1.31"])

@@ -109,6 +109,18 @@ def test_symmetry_with_an_opening_block_and_a_large_k(rng, sources, monkeypatch)
     assert_same_as_brute_force(rng.integers(0, 9, size=(3300, 4)).astype("float32"), None, "manhattan", ks=(7, 50))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("count", [7, 65, 1100])
+def test_few_references_are_searched_as_one_block(rng, monkeypatch, dtype, count):
+    monkeypatch.setattr(dense, "WORTH_AN_OPENING", 0)
+    for rows in awkward_rows(rng, count + 99, 5, dtype).values():
+        assert_same_as_brute_force(rows[:99], rows[99:], "euclidean", ks=(1, 2, 7))
+    rows = rng.integers(2, size=(count + 99, 2)).astype(dtype)
+    assert_same_as_brute_force(rows[:99] + 1, rows[99:], "manhattan", ks=(1, 7))
+    options = {"metric": "cosine", "undefined": "nan"}
+    assert_neighbors_match(howfar.neighbors(rows, k=7, **options), howfar.pairwise(rows, **options), True)
+
+
 @pytest.mark.parametrize(
     ("formula", "expected"),
     [

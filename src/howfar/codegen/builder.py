@@ -173,11 +173,21 @@ class Value:
         return self if self.lanes == 1 else self.view(ir.IntType(self.lanes)) != 0
 
 
+def balanced(combine: Callable[[Value, Value], Value], values: list[Value]) -> Value:
+    """Combine values as a tree, whose levels the CPU can overlap."""
+    half = len(values) // 2
+    return combine(balanced(combine, values[:half]), balanced(combine, values[half:])) if half else values[0]
+
+
 class Pointer:
     """The address of some numbers. Offsets count numbers, and no alignment is assumed."""
 
     def __init__(self, code: "Function", address: Any, element: Type) -> None:
         self.code, self.ir, self.element = code, address, element
+
+    @property
+    def address(self) -> Value:
+        return Value(self.code, self.code.builder.ptrtoint(self.ir, INT))
 
     def __add__(self, offset: Operand) -> "Pointer":
         if isinstance(offset, int) and offset == 0:
@@ -275,6 +285,13 @@ class Function:
 
     def lane_numbers(self, lanes: int, element: Type = INT) -> Value:
         return Value(self, ir.Constant(ir.VectorType(element, lanes), list(range(lanes))))
+
+    def vector(self, lanes: Sequence[Value]) -> Value:
+        """Return some scalars as one vector."""
+        vector = ir.Constant(vector_of(lanes[0].element, len(lanes)), ir.Undefined)
+        for number, lane in enumerate(lanes):
+            vector = self.builder.insert_element(vector, lane.ir, INT32(number))
+        return Value(self, vector)
 
     def variable(self, first: Operand) -> Variable:
         return Variable(self, self.value(first))

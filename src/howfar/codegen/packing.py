@@ -5,17 +5,32 @@ it, so that padding is never NaN or slow.
 """
 
 import math
+import operator
+from typing import Any
 
 import numpy as np
 
-from howfar.codegen.builder import BOOL, BYTE, INT, Array, Function, Pointer, Type, Value, float_type, vector_of
+from howfar.codegen.builder import (
+    BOOL,
+    BYTE,
+    INT,
+    Array,
+    Function,
+    Pointer,
+    Type,
+    Value,
+    balanced,
+    float_type,
+    vector_of,
+)
 from howfar.codegen.evaluate import Table, Tile, reader
 from howfar.codegen.jit import kernel, new_function
 from howfar.codegen.target import Target
 from howfar.formula.program import WIDTH_SLOT, RowCode
 
-# What a kernel found in the rows that it read, as bits.
-HAS_NAN, HAS_INFINITY = 1, 2
+# What a kernel found, as bits: in the rows that it read, and among its distances.
+HAS_NAN, HAS_INFINITY, HAS_UNDEFINED = 1, 2, 4
+_AHEAD_BYTES = 512
 
 
 @kernel
@@ -26,28 +41,35 @@ def transpose_kernel(target: Target, dtype: np.dtype[np.floating]) -> Function:
     element, lanes = float_type(dtype), target.lanes(dtype)
     panel, width, last = panel.of(element), rows.shape(1), rows.shape(0) - 1
     data, row_stride, column_stride = rows.data(BYTE), rows.stride(0), rows.stride(1)
+    starts = [data + last.min(first + lane) * row_stride for lane in range(lanes)]
+    # Times 0, a sum is NaN if any of its terms is NaN or infinite. Then the panel is read again to tell which.
+    total = code.variable(code.value(0, element).splat(lanes))
 
-    def row(lane: Value | int) -> Pointer:
-        return data + last.min(first + lane) * row_stride  # type: ignore[no-any-return]
+    def store(column: Value, vectors: list[Value]) -> None:
+        for i, vector in enumerate(vectors):
+            panel[(column + i) * lanes] = vector
+        total.value += balanced(operator.add, vectors)
 
     done = code.variable(0)
-    with code.when(column_stride == dtype.itemsize):
-        done.value = width - width % lanes
-        starts = [row(lane).of(element) for lane in range(lanes)]
-        with code.loop(0, done.value, lanes) as column:
+    with code.when((column_stride == dtype.itemsize) & (width >= lanes)):
+        # The last square overlaps the one before, unless so few columns are left that gathering them is quicker.
+        done.value = (width % lanes > lanes // 4).choose(width, width - width % lanes)
+        with code.loop(0, done.value, lanes) as square:
+            column = square.min(width - lanes)
             for start in starts:  # the next panel's rows: the CPU does not follow so many streams by itself
-                ((start + column).of(BYTE) + row_stride * lanes).prefetch()
-            for i, vector in enumerate(transposed([start.load(column, lanes) for start in starts])):
-                panel[(column + i) * lanes] = vector
+                (start + (column * dtype.itemsize + row_stride * lanes)).prefetch()
+            store(column, transposed([start.of(element).load(column, lanes) for start in starts]))
     with code.when((row_stride == dtype.itemsize) & (first + lanes - 1 <= last)):
         with code.loop(0, width) as column:
-            panel[column * lanes] = (row(0) + column * column_stride).of(element).load(0, lanes)
+            place = starts[0] + column * column_stride
+            (place + _AHEAD_BYTES).prefetch()
+            store(column, [place.of(element).load(0, lanes)])
         done.value = width
-    with code.when(done.value < width), code.loop(0, lanes) as lane:
-        start = row(lane)
-        with code.loop(done.value, width) as column:
-            panel[column * lanes + lane] = (start + column * column_stride).of(element)[0]
-    code.finish(findings(panel, width * lanes, lanes))
+    with code.loop(done.value, width) as column:
+        store(column, [code.vector([(start + column * column_stride).of(element)[0] for start in starts])])
+    with code.when((total.value * 0 != 0).any(), likely=False):
+        code.finish(findings(panel, width * lanes, lanes))
+    code.finish(0)
     return code
 
 
@@ -82,25 +104,25 @@ def transpose_into(code: Function, dtype: np.dtype[np.floating], rows: Array, fi
 def aligned(buffer: Array, element: Type) -> Pointer:
     """Return the first 64-byte boundary in a buffer. Buffers have that much to spare."""
     start = buffer.data(BYTE)
-    address = Value(start.code, start.code.builder.ptrtoint(start.ir, INT))
-    return (start + (-address & 63)).of(element)
+    return (start + (-start.address & 63)).of(element)
 
 
 @kernel
 def pack_kernel(target: Target, dtype: np.dtype[np.floating], work: RowCode) -> Function:
-    """pack(table, rows, count, packed, first, scratch) -> findings.
+    """pack(table, rows, start, count, packed, first, scratch) -> findings.
 
-    It packs `count` rows, padding included, into `packed` from its row `first` on. `scratch` holds one plain panel.
+    It packs `count` rows from `start` on, padding included, into `packed` from its row `first` on. `scratch` holds one
+    plain panel.
     """
-    code = new_function(target, [Array, Array, INT, Array, INT, Array], INT)
-    slots, rows, count, packed, first, scratch = code.args
+    code = new_function(target, [Array, Array, INT, INT, Array, INT, Array], INT)
+    slots, rows, start, count, packed, first, scratch = code.args
     element, lanes = float_type(dtype), target.lanes(dtype)
     table = Table(slots.data(INT), element)
     found = code.variable(0)
     with code.loop(0, count, lanes) as row:
         panel = aligned(packed, element) + (first + row) * table.slots[WIDTH_SLOT]
         plain = panel if work.keeps_row else aligned(scratch, element)
-        found.value |= transpose_into(code, dtype, rows, row, plain)
+        found.value |= transpose_into(code, dtype, rows, start + row, plain)
         tile = Tile(table, [reader(plain, lanes)], [], lanes)
         for value, position_slot, width_slot in work.features:
             place = panel + table.slots[position_slot] * lanes
@@ -112,3 +134,42 @@ def pack_kernel(target: Target, dtype: np.dtype[np.floating], work: RowCode) -> 
                 place[column * lanes] = tile.at(column).number(value).splat(lanes)
     code.finish(found.value)
     return code
+
+
+class Packer:
+    """Lets a tile kernel pack the rows that it is about to read, so that they never leave the cache.
+
+    Such a kernel starts with ARGUMENTS: a table, the address of a pack kernel, its scratch, and two sides. A side is
+    plain rows, a buffer, and the row of the buffer to pack them at. Where the rows are None, they are there already.
+    """
+
+    ARGUMENTS = (Array, INT, Array, *(Array, Array, INT) * 2)
+
+    def __init__(self, code: Function) -> None:
+        self.code, self.found = code, code.variable(0)
+        self.slots, self._address, self._scratch = code.args[:3]
+        self._queries, self._references = code.args[3:6], code.args[6:9]
+        self.x, self.y = self._queries[1], self._references[1]
+        self.other_args = code.args[len(self.ARGUMENTS) :]
+
+    def queries(self, count: Value) -> Value:
+        """Return where the queries are in their buffer."""
+        return self._packed(self._queries, self.code.value(0), count)
+
+    def references(self, start: Value, count: Value, across: int) -> Value:
+        """Return where some references are in their buffer, until the next are asked for. Whole tiles are packed."""
+        return self._packed(self._references, start, (count + (across - 1)) & -across)
+
+    def from_query(self, query: Value) -> list[Any]:
+        """Return the ARGUMENTS for another kernel, which starts at one of the packed queries."""
+        x_rows, x, x_first = self._queries
+        arguments = (self.slots, self._address, self._scratch, x_rows, x, x_first + query, *self._references)
+        return [argument.pointer if isinstance(argument, Array) else argument for argument in arguments]
+
+    def _packed(self, side: list[Any], start: Value, count: Value) -> Value:
+        rows, buffer, first = side
+        is_packed = rows.pointer.address == id(None)
+        with self.code.when(~is_packed):
+            arguments = (self.slots.pointer, rows.pointer, start, count, buffer.pointer, first, self._scratch.pointer)
+            self.found.value |= self.code.call_address(self._address, INT, *arguments)
+        return is_packed.choose(start, 0) + first  # type: ignore[no-any-return]

@@ -2,16 +2,17 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 
-from howfar.codegen.builder import DOUBLE, INT, INT32, Array, Function, Value, float_type
+from howfar.codegen.builder import DOUBLE, INT, INT32, Array, Function, Value, balanced, float_type
 from howfar.codegen.evaluate import Cell, Table, Tile
 from howfar.codegen.jit import kernel, new_function
 from howfar.codegen.lists import Collector, QueuedCollector
+from howfar.codegen.packing import Packer
 from howfar.codegen.target import Target
 from howfar.codegen.tiles import Shape, Tiling
 from howfar.formula import graph
@@ -127,8 +128,8 @@ class Search:
         keys = {cell: tile.number(self._key, cell).splat(tiling.lanes) for cell in cells}
         tests = [self._beyond(keys[cell], cell, in_block) for cell in cells]
         if self.overflow_misleads:
-            tests.append(abs(_balanced(operator.add, list(keys.values()))) < math.inf)
-        with code.when((~_balanced(operator.and_, tests)).any(), likely=False):
+            tests.append(abs(balanced(operator.add, list(keys.values()))) < math.inf)
+        with code.when((~balanced(operator.and_, tests)).any(), likely=False):
             tiling.spill(tile)
             if self._key not in tiling.sums:
                 for cell in cells:
@@ -158,49 +159,37 @@ def _outside_loops(of: Node) -> tuple[Node, ...]:
     return () if of.op in graph.REDUCTIONS else of.args
 
 
-def _balanced(combine: Callable[[Value, Value], Value], values: list[Value]) -> Value:
-    """Combine values as a tree, whose levels the CPU can overlap."""
-    half = len(values) // 2
-    return combine(_balanced(combine, values[:half]), _balanced(combine, values[half:])) if half else values[0]
-
-
-def _emit_scan(search: Search, rows: Run, columns: Run, block: Value, stride: Value) -> None:
-    """Search every tile, taking the references `block` at a time and every `stride`-th block in turn.
-
-    In file order, sorted rows would each beat the one before, and all be hits.
-    """
-    code, tiling = search.code, search.tiling
-    blocks = (columns.left + block - 1) // block
-    with code.loop(0, blocks) as turn:
-        references = columns.after(turn * stride % blocks * block)
-        count = references.left.min(block)
-        search.start_block(references, (count + (tiling.across - 1)) & -tiling.across)
-        with code.loop(0, rows.left, tiling.shape.rows) as row:
-            strip = rows.after(row)
-            search.start_strip(strip)
-            with code.loop(0, count, tiling.across) as column:
-                search.tile(strip, references.after(column), column)
-
-
 @kernel
 def scan_kernel(
     target: Target, dtype: np.dtype[np.floating], work: PairCode, shape: Shape, both_ways: bool, reordered: bool
 ) -> Function:
-    """scan(table, order, block, stride, *queries, *references): offer collectors every pair within their bounds.
+    """scan(*Packer.ARGUMENTS, order, block, stride, *queries, *references) -> findings.
 
-    Each side is: its packed buffer, where its rows start in it and among all rows, their count, and their collector.
-    The references' collector is used only `both_ways`, and `order` only if they were `reordered`.
+    It offers collectors every pair within their bounds. Each side is: where its rows start among all rows, their count,
+    and their collector. The references' collector is used only `both_ways`, and `order` only if they were `reordered`.
+
+    It takes the references `block` at a time, and every `stride`-th block in turn. In file order, sorted rows would
+    each beat the one before, and all be hits.
     """
-    code = new_function(target, [Array, Array, INT, INT, *[Array, INT, INT, INT, Array] * 2])
-    slots, order, block, stride = code.args[:4]
-    (x, *_, of_rows), (y, *_, of_columns) = sides = code.args[4:9], code.args[9:]
-    rows, columns = (Run(packed, code.value(0), index, count) for _, packed, index, count, _ in sides)
-    tiling = Tiling(slots, x, y, dtype, work.result, shape, tested_key(work))
+    code = new_function(target, [*Packer.ARGUMENTS, Array, INT, INT, *[INT, INT, Array] * 2], INT)
+    packer = Packer(code)
+    order, block, stride, x_index, x_count, of_rows, y_index, y_count, of_columns = packer.other_args
+    tiling = Tiling(packer.slots, packer.x, packer.y, dtype, work.result, shape, tested_key(work))
     search = Search(tiling, work, of_rows, of_columns if both_ways else None, order if reordered else None)
-    _emit_scan(search, rows, columns, block, stride)
+    rows, blocks = Run(packer.queries(x_count), code.value(0), x_index, x_count), (y_count + block - 1) // block
+    with code.loop(0, blocks) as turn:
+        start = turn * stride % blocks * block
+        count = block.min(y_count - start)
+        references = Run(packer.references(start, count, tiling.across), start, y_index + start, y_count - start)
+        search.start_block(references, (count + (tiling.across - 1)) & -tiling.across)
+        with code.loop(0, rows.left, shape.rows) as row:
+            strip = rows.after(row)
+            search.start_strip(strip)
+            with code.loop(0, count, tiling.across) as column:
+                search.tile(strip, references.after(column), column)
     for collector in filter(None, (search.collector, search.mirror)):
         collector.flush()
-    code.finish()
+    code.finish(packer.found.value)
     return code
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from howfar.codegen.builder import BYTE, INT, Array, Function, Pointer, Value, float_type
 from howfar.codegen.evaluate import Cell, Table, Tile, reader
 from howfar.codegen.jit import kernel, new_function
-from howfar.codegen.packing import aligned, transposed
+from howfar.codegen.packing import HAS_UNDEFINED, Packer, aligned, transposed
 from howfar.codegen.target import Target
 from howfar.formula import graph
 from howfar.formula.graph import BOTH, Node
@@ -108,35 +108,40 @@ def _outer_sums(result: Node) -> list[Node]:
 
 @kernel
 def matrix_kernel(target: Target, dtype: np.dtype[np.floating], work: PairCode, shape: Shape) -> Function:
-    """matrix(table, x, x_first, y, y_first, out, block) -> whether any distance is NaN.
+    """matrix(*Packer.ARGUMENTS, out, block) -> findings.
 
     It fills `out`, whose rows are contiguous, taking the references `block` at a time so that they stay in cache.
     """
-    code = new_function(target, [Array, Array, INT, Array, INT, Array, INT], INT)
-    slots, x, x_first, y, y_first, out, block = code.args
-    tiling = Tiling(slots, x, y, dtype, work.result, shape)
+    code = new_function(target, [*Packer.ARGUMENTS, Array, INT], INT)
+    packer = Packer(code)
+    out, block = packer.other_args
+    tiling = Tiling(packer.slots, packer.x, packer.y, dtype, work.result, shape)
     lanes, rows, columns, out_stride = tiling.lanes, out.shape(0), out.shape(1), out.stride(0)
     out_data, partial = out.data(BYTE), code.stack(tiling.element, lanes)
     any_nan = code.variable(code.value(0, tiling.element).splat(lanes) != 0)
-    with (
-        code.loop(0, columns, block) as start,
-        code.loop(0, rows, shape.rows) as row,
-        code.loop(start, columns.min(start + block), tiling.across) as column,
-    ):
-        tiling.spill(tiling.sum(x_first + row, y_first + column))
-        left = columns - column
-        with code.loop(0, left.min(tiling.across), lanes) as offset, code.loop(0, (rows - row).min(shape.rows)) as r:
-            values = tiling.finish(x_first + row + r, y_first + column + offset, r * tiling.across + offset)
-            any_nan.value |= values != values
-            place = (out_data + (row + r) * out_stride).of(tiling.element) + (column + offset)
-            with code.either(left - offset >= lanes, likely=True) as (whole, part):
-                with whole:
-                    place[0] = values
-                with part:
-                    partial[0] = values
-                    with code.loop(0, left - offset) as lane:
-                        place[lane] = partial[lane]
-    code.finish(any_nan.value.any().to(INT))
+
+    def write(values: Value, place: Pointer, left: Value) -> None:
+        any_nan.value |= values != values
+        with code.either(left >= lanes, likely=True) as (whole, part):
+            with whole:
+                place[0] = values
+            with part:
+                partial[0] = values
+                with code.loop(0, left) as lane:
+                    place[lane] = partial[lane]
+
+    x_first = packer.queries(rows)
+    with code.loop(0, columns, block) as start:
+        count = block.min(columns - start)
+        y_first = packer.references(start, count, tiling.across)
+        with code.loop(0, rows, shape.rows) as row, code.loop(0, count, tiling.across) as column:
+            tiling.spill(tiling.sum(x_first + row, y_first + column))
+            left, height = count - column, (rows - row).min(shape.rows)
+            with code.loop(0, left.min(tiling.across), lanes) as offset, code.loop(0, height) as r:
+                values = tiling.finish(x_first + row + r, y_first + column + offset, r * tiling.across + offset)
+                line = (out_data + (row + r) * out_stride).of(tiling.element)
+                write(values, line + (start + column + offset), left - offset)
+    code.finish(packer.found.value | any_nan.value.any().choose(HAS_UNDEFINED, 0))
     return code
 
 

@@ -36,8 +36,11 @@ def threads(source: TileSource) -> int:
 def tasks(source: TileSource, most_rows: int | None = None) -> list[Block]:
     """Share out the queries; where they are too few to keep every thread busy, share out the references too."""
     n, m = source.shape
-    part = schedule.share(seconds(source)) if source.parallel else 1.0
-    size = min(max(n * part + ROW_MULTIPLE - 1, _FEWEST_ROWS), most_rows or source.most_rows)
+    most_rows, work = most_rows or source.most_rows, seconds(source)
+    if work < schedule.WORTH_A_THREAD and 0 < n <= most_rows:
+        return [Block(range(n), range(m))]
+    part = schedule.share(work) if source.parallel else 1.0
+    size = min(max(n * part + ROW_MULTIPLE - 1, _FEWEST_ROWS), most_rows)
     if not source.splits_references:
         size = min(size, schedule.STEP_SECONDS / (m * source.pair_seconds))
         return [Block(rows, range(m)) for rows in schedule.cut(range(n), size)]

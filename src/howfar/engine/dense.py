@@ -5,12 +5,12 @@ from numpy.typing import NDArray
 
 from howfar import config
 from howfar.codegen import opening, search, tiles
-from howfar.codegen.packing import HAS_INFINITY
+from howfar.codegen.packing import HAS_INFINITY, HAS_UNDEFINED
 from howfar.codegen.tiles import ROW_MULTIPLE
-from howfar.engine import schedule
+from howfar.engine import memory, schedule
 from howfar.engine.collectors import Best, Collector
 from howfar.engine.compiled import Compiled
-from howfar.engine.panels import panels_of
+from howfar.engine.panels import Side, panels_of
 from howfar.engine.recipe import Recipe
 from howfar.engine.rows import Rows
 from howfar.engine.shortcuts.choose import shortcut
@@ -18,11 +18,18 @@ from howfar.engine.source import Floats, Kept, TileSource
 
 # With no more queries than this, references are packed a block at a time as they are used, and never copied whole.
 _FEW_QUERIES = 64
-_STREAMED_BYTES = 1 << 20
+# Fewer than this go one at a time.
+_FEWEST_IN_A_TILE = 3
+# References of another dtype are converted this much at a time.
+_CONVERTED_BYTES = 1 << 20
 # Nor are float16 or 8-bit references, once their packed copy would be larger than this.
 LARGEST_WIDENED_COPY = 64 << 20
-# Doubling an opening block saves 0.7 k hits, which is worth this long for each of the k. It is done in cache.
-_OPENING_SECONDS, _OPENING_BYTES, WORTH_AN_OPENING = 1e-7, 512 << 10, 2e-3
+# Doubling an opening block saves 0.7 k hits, which is worth this long for each of the k.
+_OPENING_SECONDS, WORTH_AN_OPENING = 1e-7, 2e-3
+# References that are no more than this many times such a block are all taken in it.
+_WHOLE_OPENING = 2
+# Against few references a query is so cheap that a block takes many, or Python would be most of the work.
+_SHORTEST_BLOCK_SECONDS, _MOST_QUERY_BYTES = 1e-3, 1 << 20
 
 
 class DenseSource(TileSource):
@@ -34,7 +41,7 @@ class DenseSource(TileSource):
         self.kept = kept
         self.pair_seconds, self.row_seconds = panels.pair_seconds, panels.row_seconds
         self.resident: Floats | None = None
-        self._one_query = self.shape[0] < 3
+        self._one_query = self.shape[0] < _FEWEST_IN_A_TILE
         self._order: NDArray[np.int32] | None = None
 
     @property
@@ -62,12 +69,15 @@ class DenseSource(TileSource):
         reused = self.kept is not None or self.shape[0] > _FEW_QUERIES or self.queries is self.references
         is_narrow = values.itemsize < 4 and len(values) * panels.row_bytes > LARGEST_WIDENED_COPY
         if self.resident is None and (is_narrow or not reused):
-            self.most_columns = max(_STREAMED_BYTES * (8 if reused else 1) // panels.row_bytes, 128)
+            if values.dtype != panels.dtype:
+                self.most_columns = max(_CONVERTED_BYTES * (8 if reused else 1) // panels.row_bytes, 128)
             if self.kept is not None and panels not in self.kept:  # an Index refuses bad rows when it is built
                 self.references.check_cells(self.recipe.skips_gaps)
                 self.kept[panels] = None
             return
-        self.most_rows = min(max(panels.block * 2, 128), 1024)
+        query_seconds = len(values) * self.pair_seconds + self.row_seconds + _OPENING_SECONDS
+        many = min(int(_SHORTEST_BLOCK_SECONDS / query_seconds), _MOST_QUERY_BYTES // panels.row_bytes)
+        self.most_rows = max(min(max(panels.block * 2, 128), 1024), many)
         self.pack_references()
         if self.kept is not None:
             self.kept[panels] = self.resident
@@ -80,19 +90,22 @@ class DenseSource(TileSource):
         return self.resident
 
     def fill(self, rows: range, columns: range, out: Floats) -> bool:
+        x, y = self._side(self.queries, rows), self._side(self.references, columns)
+        if len(columns) < _FEWEST_IN_A_TILE and len(rows) > _FEW_QUERIES and self.symmetric:
+            return self._fill(y, x, out.T, one_query=True)  # the many go in the lanes
+        return self._fill(x, y, out, self._one_query)
+
+    def _fill(self, x: Side, y: Side, out: Floats, one_query: bool) -> bool:
         panels = self.panels
         direct = out.dtype == panels.dtype and out.strides[1] == out.itemsize
         place = out if direct else np.empty(out.shape, panels.dtype)
-        any_nan = panels.kernel(tiles.matrix_kernel, self._one_query)(
-            panels.program.table,
-            *self._packed(self.queries, rows),
-            *self._packed(self.references, columns),
-            place,
-            panels.block,
-        )
+        block = panels.streamed_block if y[1] is None and len(out) <= ROW_MULTIPLE else panels.block
+        found = panels.kernel(tiles.matrix_kernel, one_query)(*panels.sides(x, y, block), place, block)
+        if found & ~HAS_UNDEFINED:
+            self.check(found)
         if not direct:
             out[...] = place
-        return bool(any_nan)
+        return bool(found & HAS_UNDEFINED)
 
     def scan(self, rows: range, columns: range, collector: Collector) -> None:
         if isinstance(collector, Best) and len(rows) >= ROW_MULTIPLE and self.resident is not None:
@@ -102,22 +115,26 @@ class DenseSource(TileSource):
 
     def _open(self, rows: range, columns: range, best: Best) -> range:
         """Start empty lists from a plain block of the first references, where that pays. Return the rest."""
-        count = (
-            int(min(best.k * _OPENING_SECONDS / self.pair_seconds, len(columns), self.shape[1] / 10))
-            // opening.GROUPS
-            * opening.GROUPS
-        )
-        worth_it = count >= 4 * opening.GROUPS and self.shape[0] * count * self.pair_seconds > WORTH_AN_OPENING
+        count = int(best.k * _OPENING_SECONDS / self.pair_seconds)
+        if len(columns) > _WHOLE_OPENING * count:
+            count = min(count, self.shape[1] // 10) // opening.GROUPS * opening.GROUPS
+            if count < 4 * opening.GROUPS:
+                return columns
+        else:
+            count = len(columns)
+        worth_it = self.shape[0] * best.k * _OPENING_SECONDS > WORTH_AN_OPENING
         if not (worth_it and best.is_sorted and best.is_empty() and config.current().shortcuts):
             return columns
-        panels, step = self.panels, max(_OPENING_BYTES // (count * self.panels.dtype.itemsize) // ROW_MULTIPLE, 1)
-        block = np.empty((step * ROW_MULTIPLE, count), panels.dtype)
-        search_block = opening.opening_kernel(panels.compiled.target, panels.dtype, self._order is not None)
-        needed = best.k + (self.queries is self.references)  # a row may find itself
-        for start in range(0, len(rows), len(block)):
-            part = rows[start : start + len(block)]
-            self.fill(part, columns[:count], block[: len(part)])
-            search_block(best.fields, self._order, start, block[: len(part)], columns.start, needed)
+        panels = self.panels
+        room = memory.aligned(np.empty, (ROW_MULTIPLE, count + -count % opening.GROUPS), panels.dtype)
+        room[:, count:] = np.inf
+        queries, first = self._side(self.queries, rows)
+        x = (panels.pack(queries, self.check), 0) if first is None else (queries, first)
+        opening.opening_kernel(panels.compiled.target, panels.dtype, self._order is not None)(
+            *panels.sides(x, self._side(self.references, columns), panels.block),
+            *(panels.kernel(tiles.matrix_kernel, False).address, panels.block, room[:, :count], len(rows)),
+            *(best.fields, self._order, columns.start, best.k + (self.queries is self.references)),  # it finds itself
+        )
         return columns[count:]
 
     def scan_both_ways(self, rows: range, columns: range, of_rows: Collector, of_columns: Collector) -> None:
@@ -125,25 +142,27 @@ class DenseSource(TileSource):
 
     def _scan(self, rows: range, columns: range, of_rows: Collector, of_columns: Collector | None) -> None:
         panels = self.panels
+        x, y = self._side(self.queries, rows), self._side(self.references, columns)
         block = min(panels.block, search.LARGEST_BLOCK)
-        panels.kernel(search.scan_kernel, self._one_query, of_columns is not None, self._order is not None)(
-            panels.program.table,
-            self._order,
-            block,
-            schedule.scattering_stride(-(-len(columns) // block)),
-            *(*self._packed(self.queries, rows), rows.start, len(rows), of_rows.fields),
-            *(*self._packed(self.references, columns), columns.start, len(columns), (of_columns or of_rows).fields),
+        if len(rows) <= ROW_MULTIPLE and of_columns is None:  # they wait on memory, which likes longer runs
+            block = max(block, panels.streamed_block)
+        found = panels.kernel(search.scan_kernel, self._one_query, of_columns is not None, self._order is not None)(
+            *panels.sides(x, y, block),
+            *(self._order, block, schedule.scattering_stride(-(-len(columns) // block))),
+            *(rows.start, len(rows), of_rows.fields),
+            *(columns.start, len(columns), (of_columns or of_rows).fields),
         )
+        if found:
+            self.check(found)
 
     def paired(self, rows: range, out: Floats) -> None:
         x, y = (side.values[rows.start : rows.stop] for side in (self.queries, self.references))
         out[...] = self.panels.paired(x, y, self.check)
 
-    def _packed(self, side: Rows, rows: range) -> tuple[Floats, int]:
-        """Return a buffer that holds these rows, and where they start in it."""
+    def _side(self, side: Rows, rows: range) -> Side:
         if side is self.references and self.resident is not None:
             return self.resident, rows.start
-        return self.panels.pack(side.values[rows.start : rows.stop], self.check), 0
+        return side.values[rows.start : rows.stop], None
 
     def check(self, findings: int) -> None:
         """Kernels say only that some cell is NaN or infinite. Name the first, unless it is an allowed gap."""

@@ -1,7 +1,7 @@
 """Packing rows for a compiled formula, and the tile kernels that read them."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,11 @@ _PAIR_OVERHEAD = 12
 _CACHE_BYTES = 256 << 10
 # Room to move a buffer's start to a 64-byte boundary.
 _SPARE = 16
+# One that is packed as it is used is read by few queries, so it can be small enough for the first level.
+_STREAMED_BYTES = 16 << 10
+
+# Plain rows and None, or a packed buffer and where the rows start in it.
+Side: TypeAlias = tuple[NDArray[Any], int | None]
 
 
 def padded(count: int) -> int:
@@ -40,6 +45,9 @@ class Panels:
         self.width = self.program.packed_width
         self.row_bytes = self.width * self.dtype.itemsize
         self.block = max(_CACHE_BYTES // self.row_bytes // ROW_MULTIPLE, 1) * ROW_MULTIPLE
+        across = compiled.lanes * compiled.target.tile_vectors
+        self.streamed_block = max(_STREAMED_BYTES // self.row_bytes // across, 1) * across
+        self._keeps_row = self.program.row_code.keeps_row
         self.pair_seconds = (self.program.pair_cost + _PAIR_OVERHEAD) / (compiled.lanes * INSTRUCTIONS)
         self.row_seconds = (self.program.row_cost / compiled.lanes + compiled.width) * 7 / INSTRUCTIONS
         self._kernels: dict[tuple[Any, ...], Any] = {}
@@ -69,15 +77,29 @@ class Panels:
         self, values: NDArray[Any], check: Callable[[int], None], buffer: Floats | None = None, first: int = 0
     ) -> Floats:
         """Pack rows on this thread. `check` is told of any NaN or infinity among them."""
-        compiled, count = self.compiled, len(values)
         if buffer is None:
-            buffer = new_buffer(count, self.width, self.dtype)
-        keeps_row = self.program.row_code.keeps_row
-        scratch = buffer if keeps_row else np.empty(compiled.lanes * compiled.width + _SPARE, self.dtype)
-        values = np.asarray(values, self.dtype)
-        if found := compiled.pack(self.program.table, values, padded(count), buffer, first, scratch):
+            buffer = new_buffer(len(values), self.width, self.dtype)
+        rows = (np.asarray(values, self.dtype), 0, padded(len(values)))
+        if found := self.compiled.pack(self.program.table, *rows, buffer, first, self._scratch()):
             check(found)
         return buffer
+
+    def _scratch(self) -> Floats | None:
+        """Return room for one plain panel, where the packed form leaves the row out."""
+        return None if self._keeps_row else np.empty(self.compiled.lanes * self.compiled.width + _SPARE, self.dtype)
+
+    def sides(self, x: Side, y: Side, block: int) -> tuple[Any, ...]:
+        """Return the first arguments of a tile kernel that takes the references `block` at a time."""
+        (queries, x_first), (references, y_first) = x, y
+        lanes, dtype = self.compiled.lanes, self.dtype
+        x_room = 0 if x_first is not None else len(queries) + -len(queries) % lanes
+        y_room = 0 if y_first is not None else min(padded(len(references)), block)
+        room = np.empty((x_room + y_room) * self.width + _SPARE, dtype)
+        return (
+            *(self.program.table, self.compiled.pack.address, self._scratch()),
+            *((np.asarray(queries, dtype), room, 0) if x_first is None else (None, queries, x_first)),
+            *((np.asarray(references, dtype), room, x_room) if y_first is None else (None, references, y_first)),
+        )
 
     def pack_all(self, values: NDArray[Any], check: Callable[[int], None]) -> Floats:
         """Pack rows on every thread."""

@@ -29,7 +29,7 @@ class Tasks(Protocol[T]):
 
 
 def threads_for(seconds: float) -> int:
-    return max(min(config.thread_count(), int(seconds * 2 / WORTH_A_THREAD)), 1)
+    return 1 if seconds < WORTH_A_THREAD else min(config.thread_count(), int(seconds * 2 / WORTH_A_THREAD))
 
 
 def cut(span: range, size: float) -> list[range]:
@@ -62,9 +62,19 @@ def scattering_stride(count: int) -> int:
 
 def run(tasks: Tasks[T], work: Callable[[T], Iterator[float]], total: float = 0, threads: int | None = None) -> None:
     """Run `work(task)` to its end for every task. After each step it yields how much of `total` the step did."""
+    workers = min(threads or config.thread_count(), len(tasks))
+    if workers > 1 or config.current().progress:
+        _run_together(tasks, work, total, max(workers, 1))
+        return
+    for task in tasks:  # a small call cannot afford more
+        for _ in work(task):
+            pass
+
+
+def _run_together(tasks: Tasks[T], work: Callable[[T], Iterator[float]], total: float, workers: int) -> None:
     waiting = enumerate(tasks)
     failures: dict[int, BaseException] = {}
-    done = [0.0] * max(min(threads or config.thread_count(), len(tasks)), 1)
+    done = [0.0] * workers
     taking = threading.Lock()
 
     def serve(worker: int, after_step: Callable[[], None]) -> None:
