@@ -19,6 +19,7 @@ SUITES = (
     "diagnosis",
     "models",
     "estimators",
+    "sweep_models",
 )
 
 

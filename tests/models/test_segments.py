@@ -75,7 +75,10 @@ def test_places_meet_across_the_date_line(rng):
 
 
 def test_a_method_says_what_it_used():
-    assert "cannot honour manhattan and used euclidean" in howfar.segments(BLOBS, 3).note
+    assert (
+        "euclidean distance between the prepared rows; method='kmedoids' would use manhattan"
+        in howfar.segments(BLOBS, 3).note
+    )
     words = {"word": [stem + end for stem in ("kitten", "bumblebee") for end in "abcdefghijklmno"]}
     found = howfar.segments(words, 2, metric="levenshtein")
     assert (found.method, found.evidence) == ("kmedoids", True)

@@ -1,19 +1,21 @@
 """The methods that cut rows into segments. Each takes `Points`, and returns a `Grouping`."""
 
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from howfar import config
 from howfar.api import answers, calls
-from howfar.api.index import Index
+from howfar.engine.choose import open_source
 from howfar.engine.source import TileSource
+from howfar.errors import InputError
+from howfar.inputs.sides import read_call
+from howfar.models.algorithms import mixtures
 from howfar.models.algorithms.dbscan import dbscan
+from howfar.models.algorithms.means import Cloud
 from howfar.models.algorithms.medoids import k_medoids
 from howfar.models.algorithms.subsets import among, between
 from howfar.models.linkage import cut, merges_of
@@ -21,10 +23,10 @@ from howfar.once import once
 from howfar.tables.column import Floats, Positions
 
 # Starts are tried on so many rows, and only the best is carried on to all of them.
-_ROWS_FOR_STARTS = 5000
+_ROWS_FOR_STARTS, _ROWS_PER_SEGMENT = 5000, 20
 # At the turn itself, a thin shape still breaks wherever chance has left it sparse.
 _PAST_THE_TURN = 1.3
-_MOST_STEPS, _CELLS_FOR_THREADS = 100, 1 << 20
+_WIDEST_MIXTURE = 1000
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Points:
 
     @once
     def source(self) -> TileSource:
-        return self.measured or Index(self.vectors).source()
+        return self.measured or open_source(*read_call(self.vectors, None, "euclidean", {}))
 
     def __len__(self) -> int:
         return self.source.shape[0] if self.vectors is None else len(self.vectors)
@@ -77,66 +79,52 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-@contextmanager
-def _fitting(vectors: Floats) -> Iterator[None]:
-    """Keep scikit-learn to our threads, and to one for a small fit, where the others would only wait for each other.
-
-    It also warns when it finds fewer groups than asked for, which the result says in its own words.
-    """
-    from sklearn.exceptions import ConvergenceWarning
-
-    limits = {"openmp": config.thread_count() if vectors.size > _CELLS_FOR_THREADS else 1, "blas": 1}
-    with _thread_pools().limit(limits=limits), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        yield
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """Small products gain nothing from BLAS's threads, which would only compete with ours."""
+    return cast(AbstractContextManager[Any], _thread_pools().limit(limits=1, user_api="blas"))
 
 
-def _some(vectors: Floats, seed: int) -> Floats:
-    if len(vectors) <= _ROWS_FOR_STARTS:
-        return vectors
-    return vectors[np.random.default_rng(seed).choice(len(vectors), _ROWS_FOR_STARTS, replace=False)]
+def _for_starts(rows: Floats, k: int, random: np.random.Generator) -> Floats:
+    most = max(_ROWS_FOR_STARTS, _ROWS_PER_SEGMENT * k)
+    return rows if len(rows) <= most else rows[random.choice(len(rows), most, replace=False)]
 
 
-def kmeans(points: Points, k: int, seed: int, starts: int, on_sphere: bool) -> Grouping:
-    from sklearn.cluster import KMeans
+def kmeans(points: Points, seed: int, starts: int, on_sphere: bool) -> Callable[[int], Grouping]:
+    """Pack the rows once, and return the way to cut them into any number of segments."""
+    assert points.vectors is not None
+    cloud = Cloud(points.vectors, on_sphere)
 
-    vectors = points.vectors
-    assert vectors is not None
-    some = vectors if k * 10 > _ROWS_FOR_STARTS else _some(vectors, seed)
-    with _fitting(vectors):
-        centres = KMeans(k, n_init=starts, random_state=seed).fit(some).cluster_centers_
-        if some is not vectors:
-            centres = KMeans(k, init=centres, n_init=1).fit(vectors).cluster_centers_
-    assign = partial(_with_nearest_centre, _on_sphere(points, centres) if on_sphere else centres)
-    return Grouping(assign(points, points), assign)
+    def into(k: int) -> Grouping:
+        random = np.random.default_rng(seed)
+        if (some := _for_starts(cloud.rows, k, random)) is cloud.rows:
+            found = cloud.k_means(k, starts, random)
+        else:
+            found = cloud.settled(Cloud(some, on_sphere).k_means(k, starts, random).centres)
+        return Grouping(found.labels, partial(_with_nearest_centre, found.centres))
 
-
-def _on_sphere(points: Points, centres: Floats) -> Floats:
-    """Carry on Lloyd's steps with centres of unit length, so that the nearest one is the nearest in angle."""
-    from scipy.sparse import csr_array
-
-    labels, rows = None, np.arange(len(points))
-    for _ in range(_MOST_STEPS):
-        centres = unit_rows(centres)
-        before, labels = labels, Points(centres).nearest(points)[1]
-        if np.array_equal(before, labels):  # type: ignore[arg-type]
-            break
-        sums = csr_array((np.ones(len(rows)), (labels, rows)), (len(centres), len(rows))) @ points.vectors
-        centres = np.where(sums.any(axis=1, keepdims=True), sums, centres)
-    return unit_rows(centres)
+    return into
 
 
 def mixture(points: Points, k: int, seed: int, starts: int) -> Grouping:
-    from sklearn.mixture import GaussianMixture
-
-    vectors = points.vectors
+    vectors, random = points.vectors, np.random.default_rng(seed)
     assert vectors is not None
+    if vectors.shape[1] > _WIDEST_MIXTURE:
+        raise InputError(
+            f"gmm fits a covariance for each two columns, so it takes at most {_WIDEST_MIXTURE:,}, and the prepared "
+            f"rows have {vectors.shape[1]:,}. Choose method='kmeans', or fewer columns."
+        )
+    origin = vectors.mean(axis=0)
+    rows = mixtures.about(origin, vectors)
+    some = _for_starts(rows, k, random)
     # With next to no floor under the variances, a component would collapse on one level of a category.
-    floor = 1e-3 * vectors.var(axis=0).mean() or 1.0
-    model = GaussianMixture(k, reg_covar=floor, n_init=-(-starts // 3), random_state=seed, warm_start=True)
-    with _fitting(vectors):
-        model.fit(some := _some(vectors, seed))
-        labels = model.predict(vectors) if some is vectors else model.fit_predict(vectors)
-    return Grouping(labels, partial(_with_likeliest, model))
+    floor = 1e-3 * np.mean(rows[:, :-1] ** 2) or 1.0
+    cloud = Cloud(some[:, :-1])
+    with one_blas_thread():
+        firsts = (mixtures.of_groups(some, cloud.k_means(k, 1, random).labels, floor) for _ in range(-(-starts // 3)))
+        _, best = max((mixtures.settled(first, some, floor) for first in firsts), key=lambda fit: fit[0])
+        if some is not rows:
+            _, best = mixtures.settled(best, rows, floor)
+        return Grouping(best.labels(rows), partial(_with_likeliest, origin, best))
 
 
 def kmedoids(points: Points, k: int, seed: int) -> Grouping:
@@ -169,11 +157,13 @@ def _with_nearest_row(rows: Positions | None, labels: Positions, reach: float, o
 
 
 def _with_nearest_centre(centres: Floats, old: Points, new: Points) -> Positions:
-    return Points(centres).nearest(new)[1]
+    assert new.vectors is not None
+    return Cloud(new.vectors).settled(centres, most_steps=0).labels
 
 
-def _with_likeliest(model: Any, old: Points, new: Points) -> Positions:
-    return np.asarray(model.predict(new.vectors))
+def _with_likeliest(origin: Floats, model: mixtures.Mixture, old: Points, new: Points) -> Positions:
+    assert new.vectors is not None
+    return model.labels(mixtures.about(origin, new.vectors))
 
 
 def core_radii(points: Points, min_rows: int) -> Floats:

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from howfar.models.compared import compared_columns
 from howfar.models.outlier_signs import shrunk_precision
 from howfar.models.values import spoken, usual_value
 from howfar.tables.column import Flags, Floats, Positions
@@ -58,8 +59,7 @@ def _are_extreme(space: Space, rows: Positions, ordinary: Flags) -> Flags:
 
     Amounts often go together as products do, so the pattern may hold in the values or in their logarithms.
     """
-    compared = (space.table.columns[name] for vote in space.view.votes for name in vote)
-    quantities = [column.values for column in compared if column.labels is None][:_MOST_QUANTITIES]
+    quantities = [column.values for column in compared_columns(space) if column.labels is None][:_MOST_QUANTITIES]
     if not quantities or not ordinary.any():
         return np.zeros(len(rows), bool)
     values = np.column_stack([np.where(np.isnan(each), np.nanmedian(each), each) for each in quantities])

@@ -46,9 +46,9 @@ class Plan:
         elif metric.name in ("euclidean", "sqeuclidean") and method != "gmm":
             note = f"They come from {name}, by euclidean distance between the rows of `transform`."
         else:
-            used = "fits Gaussians to" if method == "gmm" else "used euclidean distance between"
+            used = "fits Gaussians to" if method == "gmm" else "uses euclidean distance between"
             rows = "the rows at unit length" if _is_on_sphere(space) else "the prepared rows"
-            note = f"They come from {name}, which cannot honour {metric.name} and {used} {rows}; kmedoids can."
+            note = f"They come from {name}, which {used} {rows}; method='kmedoids' would use {metric.name}."
         return cls(method, linkage, seed, min_rows, note)
 
     @property
@@ -81,7 +81,7 @@ class Plan:
             return partial(grouping.kmedoids, points, seed=self.seed)
         if self.method == "gmm":
             return partial(grouping.mixture, points, seed=self.seed, starts=starts)
-        return partial(grouping.kmeans, points, seed=self.seed, starts=starts, on_sphere=_is_on_sphere(space))
+        return grouping.kmeans(points, self.seed, starts, _is_on_sphere(space))
 
 
 class Reader:

@@ -1,17 +1,24 @@
 """Whether segments are real: the same method on structureless copies, and on parts of the rows."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from howfar import config
+from howfar.engine import schedule
 from howfar.errors import InputError
 from howfar.models import grouping
+from howfar.models.compared import copy_numbers
 from howfar.models.grouping import Points
 from howfar.models.segment_plan import Plan, Reader
 from howfar.models.structureless import Structureless
 from howfar.tables.column import Floats, Positions
 from howfar.tables.space import Space
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 _MOST_ROWS, _FEWEST_ROWS, _CELLS = 1000, 400, 50_000
 _SAMPLES, _COPIES, _REPEATS, _STARTS = 4, 4, 8, 3
@@ -58,7 +65,7 @@ class Evidence(NamedTuple):
 
 
 def some_rows(count: int, most: int, random: np.random.Generator) -> Positions:
-    return np.sort(random.permutation(count)[:most])
+    return np.sort(random.choice(count, min(most, count), replace=False, shuffle=False))
 
 
 def affordable_rows(space: Space) -> int:
@@ -68,27 +75,42 @@ def affordable_rows(space: Space) -> int:
 
 def gather_evidence(space: Space, plan: Plan, settings: Settings, rows: int) -> Evidence:
     """Measure several samples, since a few rows can tip a method between two answers with very different measures."""
-    random = np.random.default_rng(plan.seed)
+    random, spaces = np.random.default_rng(plan.seed), []
+    for _ in range(_SAMPLES):
+        sample = _sample_of(space, some_rows(len(space), min(rows, len(space) - len(space) // 20), random))
+        structureless = Structureless(sample)
+        spaces += [sample, *(Space.of_table(structureless.draw(random), space.choices) for _ in range(_COPIES))]
 
     def measures(of: Space) -> list[float]:
         points = Reader(of, plan).points
         split = plan.splitter(of, points, _STARTS)
         return [plan.measure(points, split(setting).labels) for setting in settings(points)]
 
-    samples, copies = [], []
-    for _ in range(_SAMPLES):
-        sample = _sample_of(space, some_rows(len(space), min(rows, len(space) - len(space) // 20), random))
-        structureless = Structureless(sample)
-        samples.append(measures(sample))
-        copies += [measures(Space.of_table(structureless.draw(random), space.choices)) for _ in range(_COPIES)]
-    return Evidence(np.array(samples), np.array(copies), _LEAST_SHARE if plan.follows_chains else _LEAST_LEAD)
+    found = np.array(_each(measures, spaces, space, plan))
+    is_sample = np.arange(len(found)) % (_COPIES + 1) == 0
+    return Evidence(found[is_sample], found[~is_sample], _LEAST_SHARE if plan.follows_chains else _LEAST_LEAD)
+
+
+def _each(trial: Callable[[T], R], inputs: list[T], space: Space, plan: Plan) -> list[R]:
+    """Run trials side by side, since each is too small to share out."""
+    found: dict[int, R] = {}
+
+    def work(at: int) -> Iterator[float]:
+        with config.settings(threads=1, progress=False):
+            found[at] = trial(inputs[at])
+        yield 1
+
+    threads = None if plan.needs_vectors or space.source().parallel else 1
+    with grouping.one_blas_thread() if plan.method == "gmm" else nullcontext():
+        schedule.run(range(len(inputs)), work, len(inputs), threads)
+    return [found[at] for at in range(len(inputs))]
 
 
 def _sample_of(space: Space, rows: Positions) -> Space:
     try:
         return space.refit(rows)
     except InputError:  # the sample missed the few rows that differ from the rest, so no column varies in it
-        return space
+        return space.refit(np.union1d(rows, np.unique(copy_numbers(space), return_index=True)[1][: len(rows)]))
 
 
 def counts_for(counts: list[int], points: Points) -> list[int]:
@@ -104,18 +126,30 @@ def stability(
     space: Space, plan: Plan, points: Points, labels: Positions, settings: Settings, rows: int
 ) -> tuple[float, Floats]:
     """Segment parts of the rows afresh. Return the mean adjusted Rand index, and each segment's Jaccard overlap."""
-    from sklearn.metrics import adjusted_rand_score
-
     random, count = np.random.default_rng(plan.seed + 1), int(labels.max()) + 1
-    agreements, overlaps, times = [], np.zeros(count), np.zeros(count)
-    for _ in range(_REPEATS):
-        chosen = some_rows(len(labels), min(2 * rows, max(len(labels) * 4 // 5, 2)), random)
-        part, before = points.take(chosen), labels[chosen]
+
+    def crossed(chosen: Positions) -> Floats:
+        """Return how many rows have each old label and each new one, from -1."""
+        part = points.take(chosen)
         after = plan.splitter(space, part, _STARTS)(settings(part)[0]).labels
-        agreements.append(adjusted_rand_score(before, after))
         shared = np.zeros((count + 1, after.max() + 2))
-        np.add.at(shared, (before + 1, after + 1), 1)
+        np.add.at(shared, (labels[chosen] + 1, after + 1), 1)
+        return shared
+
+    size = min(2 * rows, max(len(labels) * 4 // 5, 2))
+    tables = _each(crossed, [some_rows(len(labels), size, random) for _ in range(_REPEATS)], space, plan)
+    overlaps, times = np.zeros(count), np.zeros(count)
+    for shared in tables:
         either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
         overlaps += (shared / np.maximum(either, 1))[1:, 1:].max(axis=1, initial=0)
         times += shared[1:].any(axis=1)
-    return float(np.mean(agreements)), np.divide(overlaps, times, out=np.full(count, np.nan), where=times > 0)
+    agreement = float(np.mean([adjusted_rand_index(shared) for shared in tables]))
+    return agreement, np.divide(overlaps, times, out=np.full(count, np.nan), where=times > 0)
+
+
+def adjusted_rand_index(shared: Floats) -> float:
+    """It is worked out here because importing scikit-learn takes longer than finding the segments."""
+    counts = (shared, shared.sum(axis=0), shared.sum(axis=1), shared.sum())
+    both, first, second, total = (float(np.sum(each * (each - 1))) for each in counts)
+    by_chance = first * second / total
+    return 1.0 if both == first == second else (both - by_chance) / ((first + second) / 2 - by_chance)

@@ -11,6 +11,7 @@ from howfar.errors import InputError, check_choice
 from howfar.metrics.parameters import positive
 from howfar.models import grouping, segment_profiles, segment_trials
 from howfar.models.checks import enough_rows, whole_number
+from howfar.models.compared import compared_columns, distinct_rows
 from howfar.models.frames import in_library, unused_name
 from howfar.models.linkage import LINKAGES
 from howfar.models.segment_plan import Plan, Reader, silhouette
@@ -85,9 +86,8 @@ class Segments(Displayed):
             self.radius = grouping.suggested_radius(radii) if radius is None else radius
             self._settings = partial(segment_trials.radius_for, float(np.mean(radii <= self.radius)), plan.min_rows)
         else:
-            compared = segment_profiles.compared_columns(space)
-            distinct = pl.DataFrame({each.name: each.values for each in compared}).n_unique()
             counts = [k] if k else range(2, min(max(len(space) // 5, 2), _MOST_TO_TRY) + 1)
+            distinct = distinct_rows(space, max(counts))
             self._counts = sorted({min(count, distinct) for count in counts})  # or equal rows would be parted
             self._settings = partial(segment_trials.counts_for, self._counts)
         self._chosen = self._trials.best() if k is None and plan.method != "dbscan" else 0
@@ -133,7 +133,7 @@ class Segments(Displayed):
 
     @once
     def _profile(self) -> pl.DataFrame:
-        members = segment_profiles.members_of(self.labels)
+        members = segment_profiles.members_of(self.labels, self.k)
         if (medoids := self._found.medoids) is not None and len(medoids) == self.k:
             typical = medoids[np.argsort(self._numbers[: self.k])].tolist()
         else:
@@ -157,7 +157,7 @@ class Segments(Displayed):
     @property
     def centers(self) -> Any:
         """A frame of each segment's median, or commonest level, in every compared column."""
-        members, compared = segment_profiles.members_of(self.labels), segment_profiles.compared_columns(self.space)
+        members, compared = segment_profiles.members_of(self.labels, self.k), compared_columns(self.space)
         columns = {
             each.name: pl.Series(segment_profiles.usual_values(each, members), strict=False) for each in compared
         }

@@ -11,8 +11,9 @@ import numpy as np
 import polars as pl
 from scipy.optimize import isotonic_regression
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
+from howfar.models.compared import compared_columns
+from howfar.models.values import ranks_of
 from howfar.tables.column import Column, Floats
 from howfar.tables.space import Space
 from howfar.tables.table import Table
@@ -29,7 +30,7 @@ _CHANCE_DIP = 1.5
 class Structureless:
     def __init__(self, space: Space) -> None:
         self._table, self._is_text = space.table, space.view.metric.takes == "text"
-        compared = [space.table.columns[name] for vote in space.view.votes for name in vote]
+        compared = compared_columns(space)
         self._labelled = [column for column in compared if column.labels is not None]
         self._quantities = {each.name: _with_one_peak(each.values) for each in compared if each.labels is None}
         scores = [_normal_scores(space.table.columns[name].values) for name in self._quantities]
@@ -51,10 +52,8 @@ class Structureless:
 
 
 def _normal_scores(values: Floats) -> Floats:
-    present = ~np.isnan(values)
-    scores = np.zeros(len(values))
-    scores[present] = ndtri(rankdata(values[present]) / (present.sum() + 1))
-    return scores
+    ranks = ranks_of(values)
+    return np.where(ranks > 0, ndtri(ranks / (np.count_nonzero(ranks) + 1)), 0)
 
 
 def _with_one_peak(values: Floats) -> Floats:
@@ -76,9 +75,14 @@ def _with_one_peak(values: Floats) -> Floats:
         places = np.arange(len(body))
         return int(np.abs(np.clip(places, body.searchsorted(moved), body.searchsorted(moved, "right")) - places).max())
 
-    best = min(map(peaking_at, np.linspace(1, len(spacings) - 1, _PEAKS_TO_TRY).astype(int)), key=passed)
-    if passed(best) > _CHANCE_DIP * np.sqrt(len(body)):
-        body[:] = best
+    # Most columns have one peak near their middle, which the first tries show.
+    peaks = np.linspace(1, len(spacings) - 1, _PEAKS_TO_TRY).astype(int)
+    best, fewest = body, len(body)
+    for moved in map(peaking_at, peaks[np.argsort(np.abs(2 * peaks - len(spacings)), kind="stable")]):
+        if (count := passed(moved)) <= _CHANCE_DIP * np.sqrt(len(body)):
+            return ordered
+        best, fewest = (moved, count) if count < fewest else (best, fewest)
+    body[:] = best
     return ordered
 
 

@@ -1,9 +1,9 @@
 """Cross-validation of a neighbour vote: which k to use, and how well it will do."""
 
 import numpy as np
-import polars as pl
 
 from howfar.models import voting
+from howfar.models.compared import copy_numbers
 from howfar.models.targets import Target
 from howfar.tables.column import Floats, Positions
 from howfar.tables.space import Space
@@ -62,6 +62,5 @@ def _groups(space: Space) -> Positions:
 
     Where rows have many copies each, the table has few possible rows, and new ones will have copies too.
     """
-    compared = pl.DataFrame({name: space.table.columns[name].values for vote in space.view.votes for name in vote})
-    groups = compared.select(pl.struct(pl.all()).rank("dense") - 1).to_series().to_numpy()
-    return np.arange(len(space)) if groups.max() < max(len(space) / 5, FOLDS) else groups.astype(np.int64)
+    groups = copy_numbers(space)
+    return np.arange(len(space)) if groups.max() < max(len(space) / 5, FOLDS) else groups

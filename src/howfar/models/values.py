@@ -4,9 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from howfar.models.targets import levels_of
-from howfar.tables.column import DAY, Column
+from howfar.tables.column import DAY, Column, Floats
 
 
 def usual_value(column: Column) -> Any:
@@ -19,6 +20,11 @@ def usual_value(column: Column) -> Any:
         return None
     # Only a number has values half-way between two others.
     return as_written(column, np.quantile(present, 0.5, method="linear" if column.kind == "number" else "lower"))
+
+
+def ranks_of(values: Floats) -> Floats:
+    """Return ranks from 1, with ties at their mean, and 0 for a gap."""
+    return pl.Series(values, nan_to_null=True).rank().fill_null(0).to_numpy()
 
 
 def as_written(column: Column, value: float) -> Any:
