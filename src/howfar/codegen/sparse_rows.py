@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from howfar.codegen.builder import DOUBLE, INT, Array, Function, Operand, Pointer, Value, Variable
+from howfar.codegen.builder import DOUBLE, INT, INT32, VOID, Array, Function, Operand, Pointer, Value, Variable
 from howfar.codegen.evaluate import Table, Tile
 from howfar.codegen.jit import kernel, new_function
 from howfar.codegen.target import Target
@@ -15,6 +15,7 @@ from howfar.formula.folding import NEUTRAL
 from howfar.formula.graph import Node, X, Y
 from howfar.formula.sparse_program import Merged, Quick, RowWork
 
+LANES = 8
 # Gives the value of a leaf of lowered code.
 Leaves: TypeAlias = Callable[[Node], Value]
 _LEAVES = ("entry", "weight", "parameter", "width", "count", "row_value", "feature", "shared")
@@ -47,6 +48,20 @@ class Side:
         return self._features + self._features_stride * which
 
 
+class Entries(NamedTuple):
+    """What a reduction runs over: the leaves `at` each position from `first` to `last`, so many at a time."""
+
+    first: Operand
+    last: Value
+    at: Callable[[Value], Leaves]
+    lanes: int = 1
+
+    def are_real(self, position: Value) -> Value:
+        code = position.code
+        flags: Value = (code.lane_numbers(self.lanes) if self.lanes > 1 else 0) < self.last - position
+        return flags
+
+
 class Evaluator:
     """Emits lowered code. `table` holds the address of the parameters, and then that of each constant's weights."""
 
@@ -73,43 +88,69 @@ class Evaluator:
                 tile.assume(of, self.constant(of) if of.op in ("parameter", "width") else leaves(of))
         return tile
 
-    def with_reductions(
-        self, roots: tuple[Node, ...], leaves: Leaves, first: Operand, last: Value, at: Callable[[Value], Leaves]
-    ) -> Tile:
-        """Return a tile that knows the roots' reductions too. Each runs from `first` to `last`, over `at(position)`."""
+    def with_reductions(self, roots: tuple[Node, ...], leaves: Leaves, entries: Entries) -> Tile:
+        """Return a tile that knows the roots' reductions too."""
         numbers = tuple(of for of in graph.walk(*roots) if of.width is None)
         tile = self.tile(numbers, leaves)
         for of in numbers:
             if of.op in NEUTRAL:
-                total, lost = (self.code.variable(self.code.value(start, DOUBLE)) for start in (NEUTRAL[of.op], 0))
-                with self.each_entry(tile, of.args, first, last, at) as (_, inner):
-                    _accumulate(of.op, total, lost, inner.number(of.args[0]))
-                tile.assume(of, (abs(total.value) < math.inf).choose(total.value + lost.value, total.value))
+                neutral = self.code.value(NEUTRAL[of.op], DOUBLE).splat(entries.lanes)
+                total, lost = self.code.variable(neutral), self.code.variable(neutral.like(0))
+                with self.each_entry(tile, of.args, entries) as (position, inner):
+                    term = entries.are_real(position).choose(inner.number(of.args[0]), neutral)
+                    total.value, lost.value = _combine(of.op, total.value, lost.value, term)
+                tile.assume(of, _across_lanes(of.op, total.value, lost.value))
         return tile
 
     @contextmanager
-    def each_entry(
-        self, outer: Tile, terms: tuple[Node, ...], first: Operand, last: Value, at: Callable[[Value], Leaves]
-    ) -> Iterator[tuple[Value, Tile]]:
+    def each_entry(self, outer: Tile, terms: tuple[Node, ...], entries: Entries) -> Iterator[tuple[Value, Tile]]:
         for term in terms:
             for of in graph.within_loop(term):
                 if of.width is None:
                     outer.value(of)
-        with self.code.loop(first, last) as position:
-            yield position, self.tile(terms, at(position), known=outer)
+        with self.code.loop(entries.first, entries.last, entries.lanes) as position:
+            yield position, self.tile(terms, entries.at(position), entries.lanes, known=outer)
 
 
-def _accumulate(op: str, total: Variable, lost: Variable, term: Value) -> None:
+def _combine(op: str, total: Value, lost: Value, term: Value) -> tuple[Value, Value]:
     """A sum keeps what each addition rounds away, so that its error does not grow with the number of entries."""
-    before = total.value
     if op == "sum":
-        total.value = before + term
-        taken = total.value - before
-        lost.value += (before - (total.value - taken)) + (term - taken)
-    elif op == "prod":
-        total.value = before * term
-    else:
-        total.value = (term != term).choose(term, term.max(before) if op == "max" else term.min(before))
+        after = total + term
+        taken = after - total
+        return after, lost + ((total - (after - taken)) + (term - taken))
+    if op == "prod":
+        return total * term, lost
+    return (term != term).choose(term, term.max(total) if op == "max" else term.min(total)), lost
+
+
+def _across_lanes(op: str, total: Value, lost: Value) -> Value:
+    if total.lanes == 1:
+        return (abs(total) < math.inf).choose(total + lost, total)
+    (low, high), (low_lost, high_lost) = _halves(total), _halves(lost)
+    return _across_lanes(op, *_combine(op, low, low_lost + high_lost, high))
+
+
+def _halves(vector: Value) -> list[Value]:
+    half = vector.lanes // 2
+    return [vector[start] if half == 1 else vector.shuffle(vector, range(start, start + half)) for start in (0, half)]
+
+
+def _load_where(flags: Value, place: Pointer) -> Value:
+    """Read no memory for the other lanes, which get 0."""
+    if flags.lanes == 1:
+        return place[0]
+    code, zero = place.code, place.code.value(0, DOUBLE).splat(flags.lanes)
+    return code.external(
+        f"llvm.masked.load.v{flags.lanes}f64.p0", zero.ir.type, [place, code.value(1, INT32), flags, zero]
+    )
+
+
+def _store_where(flags: Value, place: Pointer, value: Value) -> None:
+    if flags.lanes == 1:
+        place[0] = value
+        return
+    arguments: list[Value | Pointer] = [value.splat(flags.lanes), place, place.code.value(1, INT32), flags]
+    place.code.external(f"llvm.masked.store.v{flags.lanes}f64.p0", VOID, arguments)
 
 
 @kernel
@@ -117,20 +158,21 @@ def row_work_kernel(target: Target, work: RowWork) -> Function:
     """row_work(table, side, first, last): fill in the side's row values and features for these rows."""
     code = new_function(target, [Array, Array, INT, INT])
     table, fields, first_row, last_row = code.args
-    evaluator, side = Evaluator(table.data(INT)), Side(fields.data(INT))
+    evaluator, side, roots = Evaluator(table.data(INT)), Side(fields.data(INT)), (*work.values, *work.features)
+    lanes = 1 if any(of.op == "weight" for of in graph.walk(*roots)) else LANES  # weights are found one by one
 
     def at(entry: Value) -> Leaves:
-        return lambda of: side.entries[entry] if of.op == "entry" else evaluator.constant(of, side.columns[entry])
+        value = _load_where(entries.are_real(entry), side.entries + entry)
+        return lambda of: value if of.op == "entry" else evaluator.constant(of, side.columns[entry])
 
     with code.loop(first_row, last_row) as row:
-        first, last = side.offsets[row], side.offsets[row + 1]
-        roots = (*work.values, *work.features)
-        tile = evaluator.with_reductions(roots, lambda count: (last - first).to(DOUBLE), first, last, at)
+        entries = Entries(side.offsets[row], side.offsets[row + 1], at, lanes)
+        tile = evaluator.with_reductions(roots, lambda count: (entries.last - entries.first).to(DOUBLE), entries)
         for which, value in enumerate(work.values):
             side.row_values(which)[row] = tile.number(value)
-        with evaluator.each_entry(tile, work.features, first, last, at) as (entry, inner):
+        with evaluator.each_entry(tile, work.features, entries) as (entry, inner):
             for which, feature in enumerate(work.features):
-                side.features(which)[entry] = inner.number(feature)
+                _store_where(entries.are_real(entry), side.features(which) + entry, inner.number(feature))
     code.finish()
     return code
 
@@ -190,13 +232,12 @@ def merge_kernel(target: Target, merged: Merged) -> Function:
 
         return leaf
 
-    tile = evaluator.with_reductions((merged.usual, merged.needs_care), of_pair, 0, count.value, at)
+    entries = Entries(0, count.value, at)
+    tile = evaluator.with_reductions((merged.usual, merged.needs_care), of_pair, entries)
     usual = tile.number(merged.usual)
     if merged.careful is not merged.usual:
         with code.when(tile.flag(merged.needs_care), likely=False):
-            code.finish(
-                evaluator.with_reductions((merged.careful,), of_pair, 0, count.value, at).number(merged.careful)
-            )
+            code.finish(evaluator.with_reductions((merged.careful,), of_pair, entries).number(merged.careful))
     code.finish(usual)
     return code
 

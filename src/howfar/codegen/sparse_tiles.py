@@ -6,38 +6,22 @@ become distances, a vector of references at a time, and are cleared for the next
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from enum import IntEnum
 
 from howfar.codegen.builder import BYTE, DOUBLE, INT, INT32, Array, Function, Pointer, Type, Value
 from howfar.codegen.jit import kernel, new_function
 from howfar.codegen.lists import Collector
-from howfar.codegen.sparse_rows import Evaluator, Leaves, Side, add_term, merge_kernel
+from howfar.codegen.sparse_index import IndexField
+from howfar.codegen.sparse_rows import LANES, Evaluator, Leaves, Side, add_term, merge_kernel
 from howfar.codegen.target import Target
 from howfar.formula import graph
 from howfar.formula.graph import Node, X
 from howfar.formula.sparse_program import Merged, Quick
 
-LANES = 8
 # The sums of this many references stay in the first-level cache, and their postings in the second.
 CHUNK = 4096
-_ENTRIES_AHEAD, _POSTINGS_AHEAD = 4, 64
+_ENTRIES_AHEAD, _POSTINGS_AHEAD = 6, 64
 SPARE_CURSORS = 2 * _ENTRIES_AHEAD
 BLOCK_PARAMETERS = [*[Array] * 8, INT, INT, INT, INT]
-
-
-class IndexField(IntEnum):
-    """The inverted index is an array of these. Each column has a list of the references that store it, in order."""
-
-    OFFSETS = 0
-    REFERENCES = 1  # 32 bits each
-    FEATURES = 2
-    FEATURES_STRIDE = 3
-    # A column that most references store is also spread out, with a place for every reference.
-    SPREAD_ROWS = 4  # for each list, its row of the two tables below, or -1
-    SPREAD_FLAGS = 5  # a byte for each reference: whether it stores the column
-    SPREAD_FEATURES = 6  # [row][feature][reference]
-    SPREAD_STRIDE = 7
-    FEATURE_COUNT = 8
 
 
 class Block:
@@ -56,7 +40,7 @@ class Block:
         self.first_row, self.rows, self.first, self.count = code.args[8:12]
         self.code, self.quick, self.evaluator = code, quick, Evaluator(table.data(INT))
         self.x, self.y = Side(x.data(INT)), Side(y.data(INT))
-        self._index, self._lists, self._scratch = index.data(INT), lists.data(INT), scratch.data(INT)
+        self._index, self._lists, self._scratch = index.data(INT), lists.data(INT32), scratch.data(INT)
         self._cursors = cursors.data(INT) + self.x.offsets[self.first_row] * -2
         self._references = self._index.follow(IndexField.REFERENCES, INT32)
         self.sums: list[Pointer] = [sums.data(DOUBLE) + sums.shape(1) * which for which in range(len(quick.terms))]
@@ -68,7 +52,8 @@ class Block:
         """Find where each list reaches the block, and where it ends. A spread column's end is -1 - its row."""
         code, offsets = self.code, self._index.follow(IndexField.OFFSETS, INT)
         with code.loop(self.x.offsets[self.first_row], self.x.offsets[self.first_row + self.rows]) as entry:
-            low, end = code.variable(offsets[self._lists[entry]]), offsets[self._lists[entry] + 1]
+            mine = self._lists[entry].to(INT)
+            low, end = code.variable(offsets[mine]), offsets[mine + 1]
             high = code.variable((self.first == 0).choose(low.value, end))
             with code.as_long_as(lambda: low.value < high.value):
                 middle = (low.value + high.value) >> 1
@@ -76,7 +61,7 @@ class Block:
                 low.value, high.value = is_before.choose(middle + 1, low.value), is_before.choose(high.value, middle)
             self._cursors[entry * 2], self._cursors[entry * 2 + 1] = low.value, end
             if spreads:
-                spread_row = self._index.follow(IndexField.SPREAD_ROWS, INT32)[self._lists[entry]].to(INT)
+                spread_row = self._index.follow(IndexField.SPREAD_ROWS, INT32)[mine].to(INT)
                 self._cursors[entry * 2 + 1] = (spread_row < 0).choose(end, -1 - spread_row)
 
     def accumulate(self, row: Value, first: Value, last: Value, touch: Callable[[Value], None] | None = None) -> None:
@@ -87,18 +72,20 @@ class Block:
         code, x, terms = self.code, self.x, self.quick.terms
         if not terms:
             return
-        with code.loop(x.offsets[row], x.offsets[row + 1]) as entry:
+        features = self._index.follow(IndexField.FEATURES, DOUBLE)
+        with code.loop(x.offsets[row], x.offsets[row + 1]) as entry, code.when(self._lists[entry] != 0):
             of_entry = {
                 of: x.features(of.detail)[entry] if of.sides else self.evaluator.constant(of, x.columns[entry])
                 for of in graph.walk(*terms)
                 if of.op == "weight" or (of.op == "feature" and of.sides == X)
             }
             # A list is a few cache lines at an unforeseen place, so the CPU must be told of it.
-            coming = self._cursors[(entry + _ENTRIES_AHEAD) * 2]
-            for ahead in range(0, _POSTINGS_AHEAD, LANES):
-                (self._index.follow(IndexField.FEATURES, DOUBLE) + (coming + ahead)).prefetch()
+            coming, end = (self._cursors[(entry + _ENTRIES_AHEAD) * 2 + which] for which in range(2))
+            for ahead in range(0, _POSTINGS_AHEAD + 1, LANES):
+                posting = (coming + ahead).min(end)
+                (features + posting).prefetch()
                 if ahead % (2 * LANES) == 0:
-                    (self._references + (coming + ahead)).prefetch()
+                    (self._references + posting).prefetch()
             spread_row = -1 - self._cursors[entry * 2 + 1]
             with code.either(spread_row < 0) as (listed, spread):
                 with listed:
@@ -152,15 +139,15 @@ class Block:
         leaves = graph.walk(self.quick.result, self.quick.trusted, self.quick.trusted_apart)
         return {of: self.x.row_values(of.detail)[row] for of in leaves if of.op == "row_value" and of.sides == X}
 
-    def finish(self, row: Value, leaves: Leaves, reference_in: Callable[[Value], Value], count: Value) -> Value:
-        """Return a query's distances to a vector of references, of which the first `count` are real."""
+    def finish(self, row: Value, leaves: Leaves, reference_in: Callable[[Value], Value]) -> Value:
+        """Return a query's distances to a vector of references. One that is past the block's end is not real."""
         code, quick = self.code, self.quick
         tile = self.evaluator.tile((quick.result, quick.trusted), leaves, LANES)
         distances = code.variable(tile.number(quick.result).splat(LANES))
         doubts = (~tile.flag(quick.trusted)).splat(LANES).as_bits()
         with code.when(doubts != 0, likely=False):
             self._distances[0] = distances.value
-            with code.each_bit(doubts) as lane, code.when(lane < count):
+            with code.each_bit(doubts) as lane, code.when(reference_in(lane) < self.first + self.count):
                 sides = (self.x.fields, row, self.y.fields, reference_in(lane))
                 self._distances[lane] = code.call_address(
                     self._merge, DOUBLE, self.evaluator.fields, *sides, self._scratch
@@ -183,7 +170,7 @@ class Block:
                         return self.sums[int(of.detail)].load(place, LANES)
                     return of_query[of] if of in of_query else self.y.row_values(of.detail).load(first + place, LANES)
 
-                distances = self.finish(row, leaf, lambda lane: first + place + lane, count - place)
+                distances = self.finish(row, leaf, lambda lane: first + place + lane)
                 for sums in self.sums:
                     sums[place] = code.value(0, DOUBLE).splat(LANES)
                 yield query, start + place, distances

@@ -45,7 +45,7 @@ def open_source(recipe: Recipe, queries: Rows, references: Rows, kept: Kept | No
     if is_sparse:
         from howfar.engine.sources.sparse import sparse_source
 
-        return sparse_source(recipe, queries, references, compiled.formula, {} if kept is None else kept)
+        return sparse_source(recipe, queries, references, compiled.formula, kept)
     are_flags = metric.takes == "flags" or (metric.takes == "labels" and boolean)
     if are_flags and metric.is_builtin and (kept is not None or x.size * len(y) > _WORTH_PACKING):
         from howfar.engine.sources.bits import packing_source

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
-from howfar.codegen import sparse_rows
-from howfar.codegen.sparse_tiles import LANES
+from howfar.codegen import sparse_index, sparse_rows
+from howfar.codegen.sparse_rows import LANES
 from howfar.codegen.target import Target
 from howfar.engine import memory, schedule
 from howfar.engine.collectors import Integers
@@ -19,9 +18,10 @@ from howfar.formula import graph
 from howfar.formula.sparse_program import SparseProgram
 from howfar.once import once
 
-_ENTRY_SECONDS = 1e-8
-# With more columns than this many for each entry, as hashed features have, only the used ones get a list.
-_MOST_LISTS_FOR_AN_ENTRY = 4
+_ENTRY_SECONDS = 3e-9
+# With more columns than this, as hashed features have, a column finds its list through a hash table.
+_MOST_SLOTS_FOR_AN_ENTRY, _FEW_SLOTS = 16, 1 << 14
+_NONE = np.empty(0, np.int64)
 # A column that this share of the rows store is quicker to add a vector at a time, zeros and all.
 _COMMON = 0.2
 
@@ -45,11 +45,11 @@ class Prepared:
 
     def __init__(self, rows: SparseRows, program: SparseProgram, cpu: Target, allow_gaps: bool) -> None:
         rows.check_cells(allow_gaps)
-        matrix, self.program = rows.values, program
+        matrix, self.program, self.target = rows.values, program, cpu
         self.count, self.width = matrix.shape
         self.offsets, self.columns = (np.ascontiguousarray(part, np.int64) for part in (matrix.indptr, matrix.indices))
         self._entries = np.ascontiguousarray(matrix.data, DOUBLE)
-        self.longest = int(np.diff(self.offsets).max(initial=0))
+        self.longest = int((self.offsets[1:] - self.offsets[:-1]).max(initial=0))
         self.row_values = aligned_zeros(len(program.row_work.values), self.count)
         self.features = np.empty((len(program.row_work.features), len(self.columns)))
         self.fields = _fields(
@@ -79,6 +79,12 @@ class Prepared:
         return Inverted(self)
 
     @once
+    def varies(self) -> Integers:
+        """Return -1 for each row value that differs between rows, and 0 for the others."""
+        values = self.row_values[:, : self.count].view(np.int64)
+        return -(values != values[:, :1]).any(axis=1).astype(np.int64)  # type: ignore[no-any-return]
+
+    @once
     def profiles(self) -> tuple[Floats, Integers]:
         """Return the different sets of row values that decide a row's distance to one it shares nothing with.
 
@@ -101,38 +107,40 @@ class Prepared:
 
 
 class Inverted:
-    """For each column, the rows that store it, in order, with their features. A last, empty list serves all others."""
+    """The inverted index of some rows. Given `queries`, it serves those alone, and may lack other columns."""
 
-    def __init__(self, rows: Prepared) -> None:
-        columns, self._count = rows.columns, rows.width
-        self._used: Integers | None = None
-        if rows.width > _MOST_LISTS_FOR_AN_ENTRY * len(columns):
-            self._used, columns = np.unique(columns, return_inverse=True)
-            self._count = len(self._used)
-        # Turning one feature is quickest; several are picked by their turned positions.
-        is_single = len(rows.features) == 1
-        carried = rows.features[0] if is_single else np.arange(len(columns))
-        turned = csr_array((carried, columns, rows.offsets), (rows.count, self._count + 1)).tocsc()
-        self._features = turned.data[None] if is_single else rows.features.take(turned.data, axis=1)
-        self._offsets = turned.indptr.astype(np.int64)
-        self._rows = np.concatenate([turned.indices, [0]], dtype=np.int32, casting="same_kind")
-        self.lengths = np.diff(self._offsets)
+    def __init__(self, rows: Prepared, queries: Prepared | None = None) -> None:
+        entries, asked = len(rows.columns), len(queries.columns) if queries else 0
+        learned = queries if queries and asked < entries else rows
+        most = min(len(learned.columns), learned.width)
+        is_hashed = learned.width > max(_MOST_SLOTS_FOR_AN_ENTRY * (entries + asked), _FEW_SLOTS)
+        self._find = sparse_index.lists_kernel(rows.target, is_hashed)
+        self._slots = np.zeros(4 << most.bit_length() if is_hashed else learned.width + 1, np.int32)
+        self._keys, lengths = np.empty(most + 1, np.int64), np.zeros(most + 1, np.int64)
+        lists = np.zeros(entries + sparse_index.ENTRIES_AHEAD, np.int32)
+        made = 0
+        if learned is not rows:
+            made = self._find(self._slots, self._keys, learned.columns, lists, _NONE, True)
+        made += self._find(self._slots, self._keys, rows.columns, lists, lengths, learned is rows)
+        self.lengths = lengths[: made + 1]
+        self.lengths[0] = 0
 
-        common = np.flatnonzero(self.lengths > max(_COMMON * rows.count, LANES))
-        self._spread_rows = np.full(len(self.lengths), -1, np.int32)
+        self._offsets = np.zeros(made + 2, np.int64)
+        postings, features = int(self.lengths.cumsum(out=self._offsets[1:])[-1]) + 1, len(rows.features)
+        self._rows, self._features = np.empty(postings, np.int32), np.empty((features, postings))
+        (common,) = (self.lengths > max(_COMMON * rows.count, LANES)).nonzero()
+        self._spread_rows = np.full(made + 1, -1, np.int32)
         self._spread_rows[common] = np.arange(len(common))
-        self._spread = aligned_zeros(len(common), len(rows.features), rows.count)
+        self._spread = aligned_zeros(len(common), features, rows.count)
         stride = self._spread.shape[2]
         self._flags = np.zeros((len(common), stride), bool)
-        for row, which in enumerate(common):
-            postings = slice(self._offsets[which], self._offsets[which + 1])
-            self._flags[row, self._rows[postings]] = True
-            self._spread[row][:, self._rows[postings]] = self._features[:, postings]
-        listed = (self._offsets, self._rows, self._features, len(columns))
-        self.fields = _fields(*listed, self._spread_rows, self._flags, self._spread, stride, len(rows.features))
+        listed = (self._offsets, self._rows, self._features, postings)
+        self.fields = _fields(*listed, self._spread_rows, self._flags, self._spread, stride, features)
+        places = self._offsets[:-1].copy()
+        places[0] = postings - 1
+        sparse_index.turn_kernel(rows.target, features)(self.fields, rows.fields, rows.count, lists, places)
 
-    def lists_of(self, columns: Integers) -> Integers:
-        if self._used is None or not self._count:
-            return np.asarray(np.minimum(columns, self._count))
-        places = np.minimum(np.searchsorted(self._used, columns), self._count - 1)
-        return np.asarray(np.where(self._used[places] == columns, places, self._count))
+    def lists_of(self, columns: Integers) -> NDArray[np.int32]:
+        lists = np.empty(len(columns), np.int32)
+        self._find(self._slots, self._keys, columns, lists, _NONE, False)
+        return lists

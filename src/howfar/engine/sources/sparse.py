@@ -10,17 +10,18 @@ from scipy.sparse import csr_array
 from howfar import config
 from howfar.codegen import sparse_rows, sparse_search, sparse_tiles
 from howfar.codegen.builder import float_type
-from howfar.codegen.sparse_tiles import CHUNK, LANES, SPARE_CURSORS
+from howfar.codegen.sparse_rows import LANES
+from howfar.codegen.sparse_tiles import CHUNK, SPARE_CURSORS
 from howfar.codegen.target import target
 from howfar.codegen.tiles import ROW_MULTIPLE
 from howfar.engine import schedule
-from howfar.engine.collectors import Collector
+from howfar.engine.collectors import Best, Collector
 from howfar.engine.compiled import traced_formula
 from howfar.engine.kinds import SetRows, SparseRows
 from howfar.engine.recipe import Recipe
 from howfar.engine.rows import DOUBLE, Rows, result_dtype
 from howfar.engine.source import Floats, Kept, TileSource
-from howfar.engine.sources.inverted import Prepared, aligned_zeros, table_of
+from howfar.engine.sources.inverted import Inverted, Prepared, aligned_zeros, table_of
 from howfar.errors import InputError, InputTypeError
 from howfar.formula import graph
 from howfar.formula.counts import by_counts
@@ -41,7 +42,7 @@ _FEWEST_ROWS = 64
 _SAMPLED_ENTRIES = 4096
 
 
-def sparse_source(recipe: Recipe, queries: Rows, references: Rows, formula: Node, kept: Kept) -> "SparseSource":
+def sparse_source(recipe: Recipe, queries: Rows, references: Rows, formula: Node, kept: Kept | None) -> "SparseSource":
     """Return the source for rows of which at least one side is sparse. `formula` is the traced recipe."""
     dtype, width = result_dtype(queries.values, references.values), references.values.shape[1]
     fill = next(rows.fill for rows in (references, queries) if isinstance(rows, SparseRows))
@@ -69,9 +70,10 @@ def sparse_source(recipe: Recipe, queries: Rows, references: Rows, formula: Node
             raise _unknown_universe(recipe, queries) from None
         if program.counts_columns or not _are_alike(program, wider):
             raise _unknown_universe(recipe, queries)
-    if SparseRows not in kept:
-        kept[SparseRows] = _as_sparse(references, fill)
-    y = kept[SparseRows]
+    store = {} if kept is None else kept
+    if SparseRows not in store:
+        store[SparseRows] = _as_sparse(references, fill)
+    y = store[SparseRows]
     source = SparseSource(recipe, y if queries is references else _as_sparse(queries, fill), y, program, kept)
     source.given, source.dtype = (queries, references), dtype
     return source
@@ -111,26 +113,29 @@ def _unknown_universe(recipe: Recipe, queries: SetRows) -> InputError:
 
 class SparseSource(TileSource):
     def __init__(
-        self, recipe: Recipe, queries: SparseRows, references: SparseRows, program: SparseProgram, kept: Kept
+        self, recipe: Recipe, queries: SparseRows, references: SparseRows, program: SparseProgram, kept: Kept | None
     ) -> None:
         super().__init__(recipe, queries, references)
         self._program, self._table, self._target = program, table_of(program), target(config.current().instructions)
+        self._is_kept, kept = kept is not None, {} if kept is None else kept
         if program not in kept:
             kept[program] = Prepared(references, program, self._target, recipe.skips_gaps)
         self._y: Prepared = kept[program]
         self._x = self._y if queries is references else Prepared(queries, program, self._target, recipe.skips_gaps)
         self._merge_seconds = self.pair_seconds = (queries.cells_per_row + references.cells_per_row) * _MERGE_SECONDS
-        self._skips = False
+        self._skips = self._is_prepared = False
         self.symmetric = program.always_merges and recipe.metric.is_builtin and "symmetry" in recipe.metric.satisfies
 
     def between(self, queries: Any, references: Any) -> "SparseSource":
-        return SparseSource(self.recipe, queries, references, self._program, {})
+        return SparseSource(self.recipe, queries, references, self._program, None)
 
     def prepare(self) -> None:
-        index = self._y.inverted
-        self._lists = index.lists_of(self._x.columns)
+        x, y = self._x, self._y
+        if not self._is_prepared:
+            self._index = y.inverted if self._is_kept else Inverted(y, x)
+            self._lists, self._is_prepared = self._index.lists_of(x.columns), True
         sample = self._lists[:: len(self._lists) // _SAMPLED_ENTRIES + 1]
-        postings = index.lengths[sample].sum() * len(self._lists) / max(len(sample), 1)
+        postings = self._index.lengths[sample].sum() * len(self._lists) / max(len(sample), 1)
         self._shared_columns = float(postings / max(self.shape[0] * self.shape[1], 1))
         self._size_tasks(_FINISH_SECONDS)
 
@@ -173,11 +178,13 @@ class SparseSource(TileSource):
         profiles, odd = self._y.profiles
         odd = odd[slice(*np.searchsorted(odd, (columns.start, columns.stop)))] - columns.start
         offsets, room = self._x.offsets[rows.start : rows.stop + 1], len(columns) + LANES
-        postings = np.cumsum(np.append(0, self._y.inverted.lengths[self._lists[offsets[0] : offsets[-1]]]))
-        touched = np.empty(np.diff(postings[offsets - offsets[0]]).max() + len(odd), np.int64)
+        postings = np.cumsum(np.append(0, self._index.lengths[self._lists[offsets[0] : offsets[-1]]]))
+        most = np.diff(postings[offsets - offsets[0]]).max() + len(odd) + sparse_search.GROUPS
+        k = collector.k if isinstance(collector, Best) else len(columns)
         sparse_search.search_kernel(*code)(
-            *self._arguments(rows, columns, room), collector.fields, np.zeros(room, bool), touched, odd, profiles
-        )
+            *self._arguments(rows, columns, room), collector.fields, k,
+            np.zeros(room, bool), np.empty(most, np.int64), np.empty(most), odd, profiles, self._y.varies,
+        )  # fmt: skip
 
     def paired(self, rows: range, out: Floats) -> None:
         distances = np.empty(len(rows))
@@ -189,7 +196,7 @@ class SparseSource(TileSource):
         return np.empty(3 * (self._x.longest + self._y.longest + 1))
 
     def _arguments(self, rows: range, columns: range, room: int = CHUNK) -> tuple[Any, ...]:
-        sides = (self._table, self._x.fields, self._y.fields, self._y.inverted.fields, self._lists)
+        sides = (self._table, self._x.fields, self._y.fields, self._index.fields, self._lists)
         cursors = np.empty(2 * (self._x.offsets[rows.stop] - self._x.offsets[rows.start]) + SPARE_CURSORS, np.int64)
         sums = aligned_zeros(len(self._program.quick.terms), room)
         return *sides, cursors, sums, self._scratch(), rows.start, len(rows), columns.start, len(columns)
