@@ -39,8 +39,11 @@ class RawTable:
     separator: str | None = None
     has_header: bool = True
     notes: list[str] = field(default_factory=list)
+    # If these are only some rows of a larger table, the position of each in it. `lines` are then that table's.
+    positions: Sequence[int] | None = None
 
     def where(self, row: int) -> str:
+        row = row if self.positions is None else self.positions[row]
         return f"row {row} of {self.name}" if self.lines is None else f"line {self.lines[row]} of {self.name}"
 
 

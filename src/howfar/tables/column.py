@@ -20,6 +20,7 @@ Positions: TypeAlias = NDArray[np.int64]
 KINDS = ("id", "target", "number", "category", "flag", "ordinal", "date", "place", "set", "ignored")
 TRUTH = dict.fromkeys(("1", "true", "yes", "y"), 1) | dict.fromkeys(("0", "false", "no", "n"), 0)
 DAY = 86_400
+ZERO_OR_ONE = "0 or 1"
 # What joins the items of a cell that was a list.
 LIST_SEPARATOR = "\x1f"
 _CELL_TYPES: dict[Any, str] = {pl.Boolean: "bool", pl.Datetime: "datetime"}
@@ -57,6 +58,26 @@ class Spelling(NamedTuple):
     is_declared: bool = False
     # "bool", "number" or "datetime" if the cells were no text, so that they are shown as they were given.
     cell_type: str | None = None
+    # Whether cells cannot change the rest, because they are one block of a column that has been judged.
+    is_final: bool = False
+
+
+class Variety(NamedTuple):
+    """How many of a column's rows have a text, how many texts there are, and how many of those occur once."""
+
+    rows: int
+    distinct: int
+    singles: int
+    # Spellings of one level count once.
+    levels: int | None = None
+
+    @classmethod
+    def of(cls, counts: NDArray[np.int64], levels: int | None = None) -> "Variety":
+        return cls(int(counts.sum()), len(counts), int(np.count_nonzero(counts == 1)), levels)
+
+    @property
+    def is_mostly_single(self) -> bool:
+        return self.singles * 2 > self.rows
 
 
 class Labels:
@@ -104,6 +125,11 @@ class Column:
     def of_gaps(cls, name: str, gaps: Flags, kind: str, reason: str) -> "Column":
         """Return a column whose values are not kept."""
         return cls(name, kind, reason, np.where(gaps, np.float16("nan"), np.float16(0)))
+
+    @classmethod
+    def of_zeros_and_ones(cls, name: str, values: Floats) -> "Column":
+        codes = np.where(np.isnan(values), 2, values == 1).astype(np.uint8)
+        return cls(name, "flag", ZERO_OR_ONE, codes, Labels(pl.Series(["0", "1", ""])))
 
     def as_kind(self, kind: str, reason: str) -> "Column":
         return replace(self, kind=kind, reason=reason)

@@ -72,7 +72,7 @@ def read_dates(cells: pl.Series, known: Spelling, source: str) -> Parsed:
         return Parsed(_seconds(cells), None, known._replace(is_clock=cells.dtype == pl.Time))
     cells = cells.cast(pl.String).str.strip_chars().str.strip_suffix(".0")
     values, unread = np.full(len(cells), np.nan), np.arange(len(cells))
-    dayfirst, is_clock, text = None, True, cells
+    dayfirst, is_clock, text = known.dayfirst if known.is_final else None, True, cells
     for attempt in range(_MOST_FORMATS):
         if attempt == 1:
             # Most columns are done by now, and do not pay for this.
@@ -83,7 +83,9 @@ def read_dates(cells: pl.Series, known: Spelling, source: str) -> Parsed:
         if not formats:
             continue
         readings = [_parse(text, each) for each in formats]
-        if len(readings) == 2 and dayfirst is None:
+        if len(readings) == 2 and dayfirst is None and known.is_final:
+            readings = [np.where(readings[0] == readings[1], readings[0], np.nan)]
+        elif len(readings) == 2 and dayfirst is None:
             dayfirst = _is_day_first(readings, formats, text, known, source)
         found = readings[-1 if dayfirst is False else 0]
         if len(readings) == 2 and known.dayfirst is None and "%y" in formats[0]:

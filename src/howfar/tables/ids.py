@@ -2,7 +2,7 @@
 
 import numbers
 import string
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,9 @@ import polars as pl
 
 from howfar.errors import InputError, suggest
 from howfar.once import once
+from howfar.storage.layout import RawTable
 from howfar.tables import names
-from howfar.tables.column import Positions
+from howfar.tables.column import Flags, Positions, Variety
 from howfar.tables.dates import may_be_dates
 from howfar.tables.judge import ENOUGH_ROWS, has_leading_zeros, is_whole, words_per_cell
 from howfar.tables.numerals import are_amounts, probe
@@ -29,22 +30,36 @@ def as_ids(cells: pl.Series) -> pl.Series:
     """Return ids as they were written, with null for a blank. They are integers if that changes none of them."""
     if cells.dtype.is_integer():
         return cells
-    if cells.dtype.is_float() and is_whole(cells.to_numpy()) and (cells.abs() < 2**53).all():
+    if cells.dtype.is_float() and not unlike_integers(cells).any():
         return cells.cast(pl.Int64)
+    text = as_written(cells)
+    are_integers = not any(part.has_nulls() or unlike_integers(part).any() for part in (text.head(1), text))
+    return text.cast(pl.Int64) if are_integers else text
+
+
+def as_written(cells: pl.Series) -> pl.Series:
     text = cells.cast(pl.String).str.strip_chars()
-    whole = text.cast(pl.Int64, strict=False)
-    if not whole.has_nulls() and whole.cast(pl.String).equals(text):
-        return whole
     return text.replace("", None) if (text == "").any() else text
 
 
-def guess_id(frame: pl.DataFrame, candidates: list[str], by_name_only: bool) -> tuple[str, str] | None:
+def unlike_integers(cells: pl.Series) -> Flags:
+    """Return which floats or texts would change if they were integers."""
+    whole = cells.cast(pl.Int64, strict=False)
+    is_changed = whole.cast(cells.dtype).ne_missing(cells)
+    return (is_changed | (cells.abs() >= 2**53).fill_null(False) if cells.dtype.is_float() else is_changed).to_numpy()
+
+
+def guess_id(raw: RawTable, candidates: list[str], by_name_only: bool) -> tuple[str, str] | None:
     """Return the column that names the rows, and why. Its values must all differ."""
+    frame = raw.frame
     tests = [(_is_named_id, "named like an id"), (_is_row_number, "a row number or label")]
     if not by_name_only:
         tests += [
             (_is_named_label, "named like a label"),
-            (lambda cells: cells.name == frame.columns[0] and _is_first_label(cells), "the first column"),
+            (
+                lambda cells: cells.name == frame.columns[0] and _is_first_label(cells, raw.positions),
+                "the first column",
+            ),
             (_is_token, "codes"),
         ]
     for test, reason in tests:
@@ -57,13 +72,15 @@ def guess_id(frame: pl.DataFrame, candidates: list[str], by_name_only: bool) -> 
     return None
 
 
-def guess_repeating_id(frame: pl.DataFrame, candidates: list[str], is_expected: bool) -> tuple[str, str] | None:
+def guess_repeating_id(
+    frame: pl.DataFrame, candidates: list[str], varieties: Mapping[str, Variety], is_expected: bool
+) -> tuple[str, str] | None:
     """Return a column that is meant to name the rows although it repeats, and not to group them as a shop's does."""
     for name in candidates:
         cells = frame[name]
         if cells.dtype.is_nested() or not _is_named_id(cells) or (ids := as_ids(cells)).has_nulls():
             continue
-        distinct = ids.n_unique() / len(ids)
+        distinct = varieties[name].distinct / varieties[name].rows if name in varieties else ids.n_unique() / len(ids)
         seldom_repeats = distinct > 0.5 if name == frame.columns[0] else distinct > 0.95 and len(ids) > 100
         if is_expected or names.plain(name) == "id" or seldom_repeats:
             return name, "named like an id"
@@ -103,7 +120,7 @@ def _is_named_label(cells: pl.Series) -> bool:
     return names.says_name(cells.name) and bool(_sample_of_text(cells))
 
 
-def _is_first_label(cells: pl.Series) -> bool:
+def _is_first_label(cells: pl.Series, positions: Sequence[int] | None) -> bool:
     """A measurement can differ in every row too, so numbers must count the rows or look like account numbers."""
     if sample := _sample_of_text(cells):
         are_numbered = len({cell.rstrip(string.digits) for cell in sample}) == 1  # as C1, C2 and C3 are
@@ -116,7 +133,8 @@ def _is_first_label(cells: pl.Series) -> bool:
     if has_leading_zeros(cells) or names.says_code(cells.name):
         return True
     values = whole.to_numpy()
-    counts_rows = values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    offsets = values - (np.arange(len(values)) if positions is None else positions)
+    counts_rows = offsets[0] in (0, 1) and bool((offsets == offsets[0]).all())
     shortest, longest = (len(str(int(end))) for end in (max(values.min(), 0), values.max()))
     is_account = shortest == longest >= _ACCOUNT_DIGITS
     return (counts_rows or is_account) and not (names.says_measure(cells.name) or names.says_date(cells.name))
@@ -131,6 +149,14 @@ def as_text(ids: pl.Series) -> pl.Series:
     return pl.Series([str(each) for each in ids], dtype=pl.String) if ids.dtype == pl.Object else ids.cast(pl.String)
 
 
+def numbered(ids: pl.Series, first: int = 0) -> pl.DataFrame:
+    return pl.DataFrame({"row": np.arange(first, first + len(ids)), "id": as_text(ids)})
+
+
+def matching(rows: pl.DataFrame, wanted: pl.Series) -> pl.DataFrame:
+    return rows.filter(pl.col("id").is_in(wanted.implode()))
+
+
 class Lookup:
     """Finds rows by id. An id is matched by how it is written, so 7 and "7" are one id, and "007" is another."""
 
@@ -139,16 +165,21 @@ class Lookup:
 
     @once
     def _rows(self) -> pl.DataFrame:
-        return as_text(self._ids).to_frame("id").with_row_index("row")
+        return numbered(self._ids)
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def _matching(self, wanted: pl.Series) -> pl.DataFrame:
+        return matching(self._rows, wanted)
 
     def positions(self, ids: Any) -> Positions:
         """Return the rows of one id or several, in the order given. A repeated id gives all its rows."""
         if isinstance(ids, Sample):
-            return ids.positions(len(self._ids))
+            return ids.positions(len(self))
         many = ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
         wanted = pl.DataFrame({"id": [self.spelled(each) for each in many]}, {"id": pl.String})
-        known = self._rows.filter(pl.col("id").is_in(wanted["id"].implode()))
-        found = wanted.join(known, on="id", how="left", maintain_order="left_right")
+        found = wanted.join(self._matching(wanted["id"]), on="id", how="left", maintain_order="left_right")
         if found["row"].has_nulls():
             absent = found.filter(pl.col("row").is_null())["id"][0]
             raise InputError(f"No row has the id {absent!r}. {suggest(absent, self._likeliest(absent), most=5)}")
@@ -158,7 +189,8 @@ class Lookup:
         """Return whether what was given as something else is an id, or a list of them."""
         many = given if isinstance(given, list) else [given]
         are_plain = bool(many) and all(isinstance(each, str | numbers.Integral) for each in many)
-        return are_plain and set(map(self.spelled, many)) <= set(self._rows["id"])
+        wanted = set(map(self.spelled, many)) if are_plain else set()
+        return are_plain and wanted <= set(self._matching(pl.Series(list(wanted)))["id"])
 
     def position(self, one: Any) -> int:
         rows = self.positions([one])

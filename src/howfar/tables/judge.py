@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from howfar.errors import InputError, warn
+from howfar.errors import InputError
 from howfar.storage.cells import GAP_WORDS
 from howfar.tables import names
-from howfar.tables.column import LIST_SEPARATOR, TRUTH, Column, Floats, Labels, Spelling, gap_cells
+from howfar.tables.column import LIST_SEPARATOR, TRUTH, Column, Floats, Spelling, gap_cells
 from howfar.tables.dates import may_be_dates
 from howfar.tables.declared import Declared
 from howfar.tables.numerals import Parsed, may_be_numbers, probe
@@ -46,7 +46,7 @@ def judge(cells: pl.Series, parser: Parser) -> Column:
     cells = cells.cast(pl.String)
     sample = probe(cells)
     if not sample:
-        return _text(cells, sample)
+        return _text(cells, sample, parser)
     if may_be_dates(sample) and not names.says_id(cells.name):
         parsed = parser.dates(cells, Spelling())
         if _is_mostly_read(parsed):
@@ -57,7 +57,7 @@ def judge(cells: pl.Series, parser: Parser) -> Column:
             return _numbers(cells, parsed, parser)
         if _is_mostly_read(parsed) and not _code_reason(cells, parsed.values):
             return _numbers_and_words(cells, parsed, parser, sample)
-    return _text(cells, sample)
+    return _text(cells, sample, parser)
 
 
 def obey(cells: pl.Series, declared: Declared, parser: Parser) -> Column:
@@ -122,14 +122,13 @@ def _numbers(cells: pl.Series, parsed: Parsed, parser: Parser) -> Column:
     values, spelling = parsed.values, parsed.spelling
     low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
     if 0 <= low <= high <= 1 and is_whole(values) and not spelling.unit:
-        codes = np.nan_to_num(values, nan=2).astype(np.uint8)
-        return Column(cells.name, "flag", "0 or 1", codes, Labels(pl.Series(["0", "1", ""])))
+        return Column.of_zeros_and_ones(cells.name, values)
     if names.says_date(cells.name) and _are_compact_dates(values):
         as_dates = parser.dates(cells, _COMPACT_DATE)
         if as_dates.strays is None:
             return _dates(cells, as_dates, parser)
     if low <= high and (reason := _code_reason(cells, values)):
-        return _codes(Column.of_text(cells, "category"), reason)
+        return _codes(Column.of_text(cells, "category"), reason, parser)
     details = [f"in {spelling.unit}"] * bool(spelling.unit) + ["with a decimal comma"] * (spelling.decimal == ",")
     return parser.accept(cells, parsed, "number", " ".join(["numbers", *details]))
 
@@ -157,25 +156,14 @@ def _is_named_like_an_id(cells: pl.Series) -> bool:
     return is_row_number or names.says_id(name)
 
 
-def _counts(column: Column) -> np.ndarray:
-    """Return how often each text occurs that is no gap."""
-    assert column.labels is not None
-    return np.bincount(column.values)[~gap_cells(column.labels.texts, GAP_WORDS)]
-
-
-def _is_mostly_single(counts: np.ndarray) -> bool:
-    return bool(np.count_nonzero(counts == 1) * 2 > counts.sum())
-
-
-def _codes(column: Column, why: str) -> Column:
-    counts = _counts(column)
-    rows, is_id = counts.sum(), why == _LIKE_AN_ID
-    is_bare_id = names.plain(column.name) == "id"
-    if is_id and (len(counts) * _GROUP_SIZE > rows >= ENOUGH_ROWS or len(counts) == rows or is_bare_id):
-        return column.as_kind("ignored", f"an id or a counter, not a measurement: {why}, with {len(counts):,} values")
-    if rows >= ENOUGH_ROWS and _is_mostly_single(counts):
+def _codes(column: Column, why: str, parser: Parser) -> Column:
+    variety, is_id = parser.variety(column), why == _LIKE_AN_ID
+    rows, distinct, is_bare_id = variety.rows, variety.distinct, names.plain(column.name) == "id"
+    if is_id and (distinct * _GROUP_SIZE > rows >= ENOUGH_ROWS or distinct == rows or is_bare_id):
+        return column.as_kind("ignored", f"an id or a counter, not a measurement: {why}, with {distinct:,} values")
+    if rows >= ENOUGH_ROWS and variety.is_mostly_single:
         return column.as_kind("ignored", f"codes that mostly occur once: {why}")
-    return column.as_kind("category", f"{len(column.levels()):,} codes, not amounts: {why}")
+    return column.as_kind("category", f"{variety.levels or len(column.levels()):,} codes, not amounts: {why}")
 
 
 def _numbers_and_words(cells: pl.Series, parsed: Parsed, parser: Parser, sample: list[str]) -> Column:
@@ -187,8 +175,8 @@ def _numbers_and_words(cells: pl.Series, parsed: Parsed, parser: Parser, sample:
     are_codes = len(words) > max(3, distinct / 5) and words.sum() > len(cells) / 10
     if not (are_levels or are_codes):
         return parser.accept(cells, parsed, "number", "")
-    column, example = _text(cells, sample), strays[0][:40]
-    warn(
+    column, example = _text(cells, sample, parser), strays[0][:40]
+    parser.warn(
         f"Column {cells.name!r} mixes numbers with text such as {example!r}, so it is "
         f"{'left out' if column.kind == 'ignored' else 'a category'}. To read the text as gaps, pass "
         f"kinds={ {cells.name: 'number'} }."
@@ -196,20 +184,20 @@ def _numbers_and_words(cells: pl.Series, parsed: Parsed, parser: Parser, sample:
     return replace(column, reason=f"{column.reason}; numbers mixed with text such as {example!r}")
 
 
-def _text(cells: pl.Series, sample: list[str]) -> Column:
+def _text(cells: pl.Series, sample: list[str], parser: Parser) -> Column:
     column, name = Column.of_text(cells, "category"), cells.name
     if sample and _is_named_like_an_id(cells):
-        return _codes(column, _LIKE_AN_ID)
-    counts, words = _counts(column), words_per_cell(sample)
-    is_varied = _is_mostly_single(counts)
+        return _codes(column, _LIKE_AN_ID, parser)
+    variety, words = parser.variety(column), words_per_cell(sample)
+    is_varied = variety.is_mostly_single
     is_named_prose = names.says_prose(name) and (words >= 3 or (is_varied and words > 1))
     if (is_varied and words >= _SENTENCE_WORDS) or is_named_prose:
         return column.as_kind("ignored", "free text")
-    if is_varied and counts.sum() >= ENOUGH_ROWS:
-        return column.as_kind("ignored", f"free text or names: most of its {len(counts):,} values occur once")
+    if is_varied and variety.rows >= ENOUGH_ROWS:
+        return column.as_kind("ignored", f"free text or names: most of its {variety.distinct:,} values occur once")
     levels = column.levels()
     if len(levels) > 2 and not TRUTH.keys() >= set(levels):
         are_lists = sum("|" in cell for cell in sample) * 4 > len(sample)
         hint = f"; for lists of items, pass kinds={ {name: 'set'} }" if are_lists else ""
-        return column.as_kind("category", f"{len(levels):,} levels{hint}")
+        return column.as_kind("category", f"{variety.levels or len(levels):,} levels{hint}")
     return column.as_kind("flag", "two levels" if len(levels) > 1 else "one level, or a gap")

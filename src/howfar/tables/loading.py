@@ -1,6 +1,6 @@
 """From a path, a frame or an array to a Table: training rows are judged, and new rows are read like them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from howfar.errors import InputError, check_choice, suggest
 from howfar.storage.layout import RawTable
 from howfar.storage.reading import FileOptions
 from howfar.tables import ids, names
-from howfar.tables.column import Column, Labels, Spelling, gap_cells
+from howfar.tables.column import Column, Labels, Spelling, Variety, gap_cells
 from howfar.tables.declared import Declared, read_kinds
 from howfar.tables.judge import is_whole, judge, obey
 from howfar.tables.parsing import Parser
@@ -38,15 +38,23 @@ class TableOptions:
     dayfirst: bool | None = None
     file: FileOptions = FileOptions()  # noqa: RUF009 (immutable)
 
+    def __post_init__(self) -> None:
+        check_choice("repeats", self.repeats, REPEATS)
+        check_choice("decimal", self.decimal, (".", ",", None))
+
 
 def load_table(data: Any, options: TableOptions) -> Table:
-    check_choice("repeats", options.repeats, REPEATS)
-    check_choice("decimal", options.decimal, (".", ",", None))
     source = open_table(data, "the table", options.file)
-    source = source._replace(row_labels=None) if options.id is False else source
+    parser = Parser(source.table, options.decimal, options.dayfirst)
+    _drop_totals(source.table, parser)
+    table = judge_table(source._replace(row_labels=None) if options.id is False else source, parser, options)
+    is_known_unique = table.id_name is not None and table.columns[table.id_name].reason.endswith(ids.ALL_DIFFERENT)
+    return table if is_known_unique and options.repeats == "error" else settle_repeats(table, options.repeats)
+
+
+def judge_table(source: Source, parser: Parser, options: TableOptions) -> Table:
+    """Decide what each column is, and parse it. Ids may still repeat."""
     raw = source.table
-    parser = Parser(raw, options.decimal, options.dayfirst)
-    _drop_totals(raw, parser)
     if raw.frame.is_empty():
         raise InputError(f"There are no rows in {raw.name}. Give a table with two or more.")
 
@@ -56,7 +64,7 @@ def load_table(data: Any, options: TableOptions) -> Table:
     chosen = None if options.columns is None else _names(options.columns, present, "columns")
     left_out = dict.fromkeys(_names(() if options.ignore is None else options.ignore, present, "ignore"), "as given")
     left_out |= {name: "as given" for name, (kind, _) in declared.items() if kind == "ignored"}
-    id_name, id_reason = _choose_id(source, options, declared, chosen, {*left_out, target})
+    id_name, id_reason = _choose_id(source, parser.varieties, options, declared, chosen, {*left_out, target})
     if id_name is not None and id_name == target:
         raise InputError(f"Column {target!r} cannot be both the id and the target. Name two columns.")
     if chosen is not None:
@@ -81,9 +89,9 @@ def load_table(data: Any, options: TableOptions) -> Table:
             columns[name] = _judged(cells, parser, is_wanted=name == target or chosen is not None)
     places = [name for name in declared if columns[name].kind == "place"]
     columns |= pair_places({name: column for name, column in columns.items() if name != target}, places)
-    if raw.lines is not None and not raw.has_header and chosen is None and not (target or declared):
+    if (raw.lines or raw.separator) and not raw.has_header and chosen is None and not (target or declared):
         columns |= _label_of_series(list(columns.values()))
-    table = Table(
+    return Table(
         _with_cell_types(columns, {name: raw.frame[name] for name in present}),
         labels,
         raw.name,
@@ -95,8 +103,6 @@ def load_table(data: Any, options: TableOptions) -> Table:
         decimal=options.decimal,
         encoding=options.file.encoding,
     )
-    is_known_unique = id_reason.endswith(ids.ALL_DIFFERENT) and options.repeats == "error"
-    return table if is_known_unique else settle_repeats(table, options.repeats)
 
 
 def load_new_rows(data: Any, training: Table, needed: list[str]) -> Table:
@@ -133,7 +139,12 @@ def _role(role: str, given: Any, declared: dict[str, Declared], present: Collect
 
 
 def _choose_id(
-    source: Source, options: TableOptions, declared: dict[str, Declared], chosen: list[str] | None, taken: set[Any]
+    source: Source,
+    varieties: Mapping[str, Variety],
+    options: TableOptions,
+    declared: dict[str, Declared],
+    chosen: list[str] | None,
+    taken: set[Any],
 ) -> tuple[str | None, str]:
     frame, index = source.table.frame, source.row_labels
     if given := _role("id", options.id, declared, frame.columns):
@@ -149,11 +160,11 @@ def _choose_id(
     if options.repeats == "aggregate" and not has_own_index:
         # Where rides have ids of their own, those are not what the user wants to combine by.
         repeating = [name for name in candidates if names.says_id(name) and frame[name].n_unique() < len(frame)]
-        if found := ids.guess_repeating_id(frame, repeating, is_expected=True):
+        if found := ids.guess_repeating_id(frame, repeating, varieties, is_expected=True):
             return found
-    found = ids.guess_id(frame, candidates, by_name_only=has_own_index)
+    found = ids.guess_id(source.table, candidates, by_name_only=has_own_index)
     if found is None and not has_own_index:
-        found = ids.guess_repeating_id(frame, candidates, is_expected=options.repeats != "error")
+        found = ids.guess_repeating_id(frame, candidates, varieties, is_expected=options.repeats != "error")
     return found or (None, "")
 
 
@@ -161,7 +172,9 @@ def _ids(source: Source, id_name: str | None) -> pl.Series:
     frame = source.table.frame
     if id_name is not None:
         return ids.as_ids(frame.get_column(id_name))
-    return pl.Series(np.arange(len(frame))) if source.row_labels is None else source.row_labels
+    if source.row_labels is not None:
+        return source.row_labels
+    return pl.Series(np.arange(len(frame)) if source.table.positions is None else source.table.positions)
 
 
 def _judged(cells: pl.Series, parser: Parser, is_wanted: bool) -> Column:

@@ -77,25 +77,31 @@ class NumberReader:
             return Parsed((cells.dt.total_microseconds() / 1e6).to_numpy(), None, known)
         cells = cells.cast(pl.String)
         plain = cells.cast(pl.Float64, strict=False)
+        if known.is_final and (known.unit or known.decimal == ","):
+            return self._read_formatted(cells, plain, known)
         if plain.null_count() == cells.null_count() or gap_cells(cells.filter(plain.is_null()), GAP_WORDS).all():
             values = plain.to_numpy()
-            if not _may_have_thousands_points(cells, values):
+            if known.is_final or not _may_have_thousands_points(cells, values):
                 return Parsed(values, None, known)
         return self._read_formatted(cells, plain, known)
 
     def _read_formatted(self, cells: pl.Series, plain: pl.Series, known: Spelling) -> Parsed:
         parts = _split(cells)
         digits, marks = parts["digits"], parts["mark"]
-        unit = known.unit or _usual_mark(marks.drop_nulls())
-        decimal = self._own_decimal(digits) or self._settle(cells.name, digits, known._replace(unit=unit))
+        unit, decimal = known.unit, known.decimal
+        if not known.is_final:
+            unit = unit or _usual_mark(marks.drop_nulls())
+            decimal = self._own_decimal(digits) or self._settle(cells.name, digits, known._replace(unit=unit))
         fits = digits.str.contains(_FORMS[decimal or "."]) & marks.is_in(["", unit or ""])
+        if decimal is None:  # nothing has said what a comma means
+            fits &= ~digits.str.contains(",", literal=True)
         ungrouped = digits.str.replace_all("[.' ]" if decimal == "," else "[,' ]", "").str.replace(
             ",", ".", literal=True
         )
         sizes = ungrouped.cast(pl.Float64, strict=False).to_numpy()
         values = np.where(fits.fill_null(False).to_numpy(), np.where(parts["negative"], -sizes, sizes), np.nan)
         values = np.where(np.isinf(plain.to_numpy()), np.inf, values)
-        if unit and not known.unit:
+        if unit and (known.is_final or not known.unit):
             self._refuse_other_scales(cells, values, marks, unit)
         strays = np.isnan(values) & ~gap_cells(cells, GAP_WORDS)
         return Parsed(values, strays if strays.any() else None, known._replace(decimal=decimal, unit=unit))

@@ -1,13 +1,15 @@
 """Read a column as a kind that is already known. Training rows and new rows both come through here."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from howfar.errors import InputError, suggest, warn
+from howfar.storage.cells import GAP_WORDS
 from howfar.storage.layout import RawTable
-from howfar.tables.column import LIST_SEPARATOR, Column, Spelling, level_key
+from howfar.tables.column import LIST_SEPARATOR, Column, Spelling, Variety, gap_cells, level_key
 from howfar.tables.dates import read_dates
 from howfar.tables.numerals import NumberReader, Parsed, are_fractions
 
@@ -16,10 +18,27 @@ _SET_SEPARATORS = (LIST_SEPARATOR, _USUAL_SEPARATOR, ";", ",")
 
 
 class Parser:
-    """`decimal` and `dayfirst` settle numbers and dates that read both ways."""
+    """`decimal` and `dayfirst` settle numbers and dates that read both ways.
 
-    def __init__(self, table: RawTable, decimal: str | None = None, dayfirst: bool | None = None) -> None:
+    Where the table is a sample, `varieties` has what has been counted over all the rows, by column.
+    """
+
+    def __init__(
+        self,
+        table: RawTable,
+        decimal: str | None = None,
+        dayfirst: bool | None = None,
+        varieties: Mapping[str, Variety] | None = None,
+        warn: Callable[[str], object] = warn,
+    ) -> None:
         self.table, self._numbers, self._dayfirst = table, NumberReader(table, decimal), dayfirst
+        self.varieties, self.warn = varieties or {}, warn
+
+    def variety(self, column: Column) -> Variety:
+        assert column.labels is not None
+        if column.name in self.varieties:
+            return self.varieties[column.name]
+        return Variety.of(np.bincount(column.values)[~gap_cells(column.labels.texts, GAP_WORDS)])
 
     def numbers(self, cells: pl.Series, known: Spelling) -> Parsed:
         return self._numbers.read(cells, known)
@@ -66,14 +85,14 @@ class Parser:
         name, what = cells.name, "date" if kind == "date" else "number"
         if parsed.strays is not None:
             row, count = int(np.argmax(parsed.strays)), int(parsed.strays.sum())
-            others = f" ({count:,} such cells in all)" if count > 1 else ""
+            others = f" ({count:,} such cells in all)" if count > 1 and self.table.positions is None else ""
             found = f"Column {name!r} holds {what}s, but {self.table.where(row)} has {str(cells[row])[:40]!r}{others}"
             if not parsed.spelling.is_declared:
                 raise InputError(
                     f"{found}. Correct it, or pass kinds={ {name: what} } to read it as a gap, or "
                     f"kinds={ {name: 'category'} } to compare the column as text."
                 )
-            warn(f"{found}, read as a gap.")
+            self.warn(f"{found}, read as a gap.")
         if np.isinf(parsed.values).any():
             where = self.table.where(int(np.argmax(np.isinf(parsed.values))))
             raise InputError(f"Column {name!r} is infinite in {where}. Replace the value, or empty the cell.")

@@ -22,14 +22,19 @@ def settle_repeats(table: Table, repeats: str) -> Table:
     if repeats == "aggregate":
         note = f"Combined {len(ids):,} rows into {distinct:,}: the mean of numbers, and the commonest level."
         return replace(aggregate(table), notes=(*table.notes, note))
-    if repeats == "rows":
-        return replace(table, notes=(*table.notes, f"Kept all {len(ids):,} rows, which share {distinct:,} ids."))
     example = ids.filter(ids.is_duplicated())[0]
+    return keep_repeats(table, repeats, len(ids), distinct, example, int((ids == example).sum()))
+
+
+def keep_repeats(table: Table, repeats: str, rows: int, distinct: int, example: object, times: int) -> Table:
+    """Return a table whose ids repeat with a note of that, if the user allows it."""
+    if repeats == "rows":
+        return replace(table, notes=(*table.notes, f"Kept all {rows:,} rows, which share {distinct:,} ids."))
     where = f"column {table.id_name!r}" if table.id_name else "the frame's index"
     raise InputError(
-        f"Ids repeat in {where}: {len(ids):,} rows have {distinct:,} ids, and {example!r} is on "
-        f"{(ids == example).sum():,} rows. Pass repeats='rows' to keep every row, repeats='aggregate' to combine the "
-        "rows of each id, or id=False to number the rows."
+        f"Ids repeat in {where}: {rows:,} rows have {distinct:,} ids, and {example!r} is on {times:,} rows. Pass "
+        "repeats='rows' to keep every row, repeats='aggregate' to combine the rows of each id, or id=False to number "
+        "the rows."
     )
 
 
