@@ -51,3 +51,13 @@ def test_every_column_is_listed_with_its_gaps_and_share(people):
     assert list(frame.missing) == [0, 0, 3, 0, 2, 0, 0, 0]
     assert_allclose(frame.share[["id", "city", "member", "same"]], 0)
     assert frame.reason["same"] == "constant: always 1.5"
+
+
+def test_means_are_shown_without_their_noise():
+    rides = {
+        "id": [1, 1, 1, 2],
+        "fare": [0.1, 0.2, 0.7, 9],
+        "on": ["2024-01-01 00:00:01", *["2024-01-01"] * 2, "2025-01-01"],
+    }
+    shown = Space(rides, repeats="aggregate").explain(1, 2)
+    assert set(shown["a"]) == {"0.3333333", "2024-01-01 00:00:00"}

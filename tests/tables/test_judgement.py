@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 from howfar import HowfarWarning, InputError, Space
@@ -122,3 +123,20 @@ def test_nothing_to_compare_says_why():
         Space({"id": [1, 2], "a": [5, 5]})
     with pytest.raises(InputError, match="only one row"):
         Space({"a": [5], "b": [6]})
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("Name", "ignored"), ("First name", "ignored"), ("customer_surname", "ignored"), ("city_name", "category")],
+)
+def test_namesakes_are_not_alike(rng, name, kind):
+    table = {"id": range(300), name: [f"N{n}" for n in rng.integers(0, 30, 300)], "age": rng.normal(size=300)}
+    assert Space(table).decisions()["kind"] == ["id", kind, "number"]
+
+
+def test_nan_is_a_gap_in_every_library(rng):
+    whole = np.append(np.arange(29.0), np.nan)
+    table = {"n": whole, "zip": whole % 3, "x": rng.normal(size=30)}
+    for given in (table, pd.DataFrame(table), pl.DataFrame(table)):
+        decisions = Space(given).decisions()
+        assert (decisions["kind"], decisions["missing"]) == (["number", "category", "number"], [1, 1, 0])

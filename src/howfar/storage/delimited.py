@@ -6,7 +6,6 @@ line is a full row. Any other goes through the csv module, which can say which l
 
 import csv
 import io
-import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ import polars as pl
 
 from howfar.errors import InputError
 from howfar.storage.cells import looks_numeric
-from howfar.storage.layout import HEAD, Layout, RawTable, Record, find_layout, from_records, unique_names
+from howfar.storage.layout import Layout, RawTable, Record, find_layout, from_records, head_of, unique_names
 
 # When two fit equally well, the earlier wins: commas and bars also occur inside cells.
 _SEPARATORS = "\t;,|"
@@ -32,11 +31,11 @@ def read_delimited(
 ) -> RawTable:
     data, notes = _as_utf8(data, name, encoding)
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    top = list(itertools.islice(_lines(data), HEAD))
+    top = head_of(_lines(data), lambda line: len(line) // 8)
     separator = {"tab": "\t", "\\t": "\t", "space": _SPACES}.get(separator or "", separator) or _find_separator(top)
     if len(separator.encode()) != 1:
         raise InputError(f"separator={separator!r} is not one character. Give one, such as ';', or 'tab' or 'space'.")
-    head = list(itertools.islice(_records(data, separator, name), HEAD))
+    head = head_of(_records(data, separator, name), lambda record: len(record[1]))
     layout = _with_row_names(find_layout(head, name, header), head, separator)
     layout.notes.extend(notes)
     # Polars does not know that a quote may follow a space.

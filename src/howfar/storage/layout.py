@@ -3,9 +3,9 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import polars as pl
 
@@ -15,7 +15,10 @@ from howfar.storage.cells import is_gap, looks_numeric
 # A line's number, from 1, and its cells.
 Record: TypeAlias = tuple[int, list[str]]
 
+T = TypeVar("T")
+
 HEAD = 100
+_LONG_ROW, _ENOUGH_LONG_ROWS = 300, 10
 _MOST_TITLE_ROWS = 40
 _ROWS_AT_ONCE = 20_000
 _ANOTHER_SCALE = 10
@@ -56,14 +59,27 @@ class Layout(NamedTuple):
     notes: list[str]
 
 
+def head_of(rows: Iterable[T], cells: Callable[[T], int]) -> list[T]:
+    """Return a file's first rows, which show its layout. Of long rows, fewer are enough."""
+    head: list[T] = []
+    long_rows = 0
+    for row in itertools.islice(rows, HEAD):
+        head.append(row)
+        long_rows += cells(row) > _LONG_ROW
+        if long_rows == _ENOUGH_LONG_ROWS:
+            break
+    return head
+
+
 def unique_names(given: Iterable[object]) -> list[str]:
     """Return a name for every column, spelling blank and repeated ones as pandas does."""
     names: dict[str, None] = {}
+    repeats: Counter[str] = Counter()
     for position, cell in enumerate(given):
         name = stem = " ".join(str(cell).split()) or f"Unnamed: {position}"
-        repeats = itertools.count(1)
         while name in names:
-            name = f"{stem}.{next(repeats)}"
+            repeats[stem] += 1
+            name = f"{stem}.{repeats[stem]}"
         names[name] = None
     return list(names)
 
@@ -156,7 +172,7 @@ def _is_year(cell: str) -> bool:
 
 def _is_units(cells: list[str], numeric: list[int]) -> bool:
     units = [cell for cell in _at(cells, numeric) if not is_gap(cell)]
-    others = [cell for at, cell in enumerate(cells) if at not in numeric and not is_gap(cell)]
+    others = [cells[at] for at in set(range(len(cells))).difference(numeric) if not is_gap(cells[at])]
     has_units = len(units) > 1 and not any(map(looks_numeric, units)) and all(map(_UNIT.fullmatch, others))
     return has_units or not "".join(cells).strip("-")
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from howfar.errors import InputError, suggest
-from howfar.storage.layout import HEAD, RawTable, Record, find_layout, from_records
+from howfar.storage.layout import RawTable, Record, find_layout, from_records, head_of
 
 _EXACT_DIGITS = 1e15
 
@@ -29,7 +29,7 @@ def read_workbook(data: bytes, name: str, *, sheet: str | int | None, header: bo
         return ((line, list(map(_text, row))) for line, row in enumerate(grid, first_line))
 
     name = f"{name}, sheet {chosen.name!r}"
-    head = [record for record, _ in zip(records(), range(HEAD), strict=False)]
+    head = head_of(records(), lambda record: len(record[1]))
     # Without real fractions, any 1.234 is text that was pasted in, and is as doubtful as in a file with semicolons.
     has_fractions = any(type(cell) is float and not cell.is_integer() for row in grid for cell in row)
     table = from_records(records(), name, find_layout(head, name, header), None if has_fractions else ";")

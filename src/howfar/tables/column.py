@@ -112,7 +112,8 @@ class Column:
     @classmethod
     def of_text(cls, cells: pl.Series, kind: str, reason: str = "") -> "Column":
         # Each call of Polars counts when there is one row.
-        cells = cells if cells.dtype == pl.String else cells.cast(pl.String)
+        if (dtype := cells.dtype) != pl.String:
+            cells = (cells.fill_nan(None) if dtype.is_float() else cells).cast(pl.String)
         cells = cells.fill_null("") if cells.has_nulls() else cells
         distinct = cells.unique(maintain_order=True) if len(cells) > 1 else cells
         if len(distinct) == len(cells):
@@ -142,10 +143,19 @@ class Column:
         return replace(self, spelling=self.spelling._replace(cell_type=found))
 
     def take(self, rows: Positions) -> "Column":
-        return replace(self, values=self.values[rows])
+        return Column(self.name, self.kind, self.reason, self.values[rows], self.labels, self.spelling)
 
     def gaps(self) -> Flags:
         return np.asarray(np.isnan(self.values) if self.labels is None else self.labels.gaps[self.values])
+
+    @once
+    def has_gaps(self) -> bool:
+        return bool(np.count_nonzero(self.gaps()))
+
+    @once
+    def extremes(self) -> tuple[float, float]:
+        """The least and the greatest value, or NaN if there is none. It is for columns without labels."""
+        return float(np.fmin.reduce(self.values)), float(np.fmax.reduce(self.values))
 
     def levels(self) -> list[str]:
         """Return the keys of the levels that occur, sorted."""
@@ -166,8 +176,8 @@ class Column:
         keys = pl.Series([str(TRUTH.get(key, key)) for key in self.labels.keys], dtype=pl.String)
         return keys.cast(pl.Float64, strict=False).to_numpy().take(self.values)
 
-    def original(self, row: int) -> Any:
-        """Return one cell for people to read, or None for a gap."""
+    def original(self, row: int, is_rounded: bool = False) -> Any:
+        """Return one cell for people to read, or None for a gap. A mean of several has more digits than they want."""
         if self.labels is not None:
             text = str(self.labels.texts[int(self.values[row])]).strip()
             if not level_key(text):
@@ -182,8 +192,11 @@ class Column:
             return self.spelling.order[round(value)]
         if self.kind == "date":
             elapsed = timedelta(seconds=value)
+            elapsed = timedelta(seconds=round(value)) if is_rounded else elapsed
             moment = datetime(1970, 1, 1) + elapsed
             if self.spelling.cell_type == "datetime":
                 return moment
             return str(elapsed if self.spelling.is_clock else moment if value % DAY else moment.date())
-        return int(value) if value.is_integer() and abs(value) < 2**53 else value
+        return (
+            int(value) if value.is_integer() and abs(value) < 2**53 else float(f"{value:.7g}") if is_rounded else value
+        )

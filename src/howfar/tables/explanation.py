@@ -67,7 +67,7 @@ def explanation(a: Table, b: Table, votes: list[list[str]], parts: Floats, typic
 
 def _cell(row: Table, names: list[str], as_text: bool) -> Any:
     """Only pandas can hold numbers and text in one column."""
-    cells = [row.columns[name].original(0) for name in names]
+    cells = [row.columns[name].original(0, is_rounded=row.is_aggregated) for name in names]
     if None in cells:
         return None
     return ", ".join(map(str, cells)) if as_text or len(cells) > 1 else cells[0]

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from functools import partial
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class Feature(ABC):
     def __init__(self, columns: list[Column], weight: float) -> None:
         self.columns = [column.name for column in columns]
         self.name, self.weight = ", ".join(self.columns), weight
-        self.has_gaps = any(column.gaps().any() for column in columns)
+        self.has_gaps = any(column.has_gaps for column in columns)
 
     @abstractmethod
     def encode(self, table: Table) -> Encoded: ...
@@ -56,14 +56,19 @@ class Measured(Feature):
     """A feature with statistics of the training rows. `Table.teach` makes it learn them."""
 
     fills_gaps = True
+    # Equal for features that learn the same from one table.
+    lesson: tuple[object, ...]
 
     @abstractmethod
     def present(self, table: Table) -> Floats:
         """Return the values of the rows that have one."""
 
     @abstractmethod
-    def learn(self, seen: Seen) -> Asking[None]:
-        """Its questions are about `present`."""
+    def learn(self, seen: Seen) -> Asking[Any]:
+        """Return the statistics. The questions are about `present`."""
+
+    @abstractmethod
+    def adopt(self, statistics: Any) -> None: ...
 
 
 class Quantity(Measured):
@@ -73,18 +78,22 @@ class Quantity(Measured):
         super().__init__([column], weight)
         # Logs and unit rows mean nothing for a date or a rank.
         self._scaling = "standard" if scale in ("log", "unit") and column.kind != "number" else scale
-        self._is_date, self._missing = column.kind == "date", missing
-        self.is_in_unit_row = self._scaling == "unit"
+        self._is_date, self._fills_with_mean = column.kind == "date", missing == "mean"
+        self.is_in_unit_row, self.lesson = self._scaling == "unit", (self.name, self._scaling, self._fills_with_mean)
 
     def present(self, table: Table) -> Floats:
         values = table.columns[self.name].numbers()
         return values[~np.isnan(values)] if self.has_gaps else values
 
-    def learn(self, seen: Seen) -> Asking[None]:
-        average = statistics.mean(seen) if self._missing == "mean" else statistics.quantile(seen, 0.5)
-        scale, fill = yield from together([fit_scale(self._scaling, seen), average])
-        self.scale: Scale = Scale(spread=DAY) if self._is_date and self._scaling == "none" else scale
-        self.fill: float = fill
+    def learn(self, seen: Seen) -> Asking[tuple[Scale, float]]:
+        average = statistics.mean(seen) if self._fills_with_mean else statistics.quantile(seen, 0.5)
+        if seen.is_all:  # there are no passes to save
+            return (yield from fit_scale(self._scaling, seen)), (yield from average)
+        return tuple((yield from together([fit_scale(self._scaling, seen), average])))
+
+    def adopt(self, statistics: tuple[Scale, float]) -> None:
+        scale, self.fill = statistics
+        self.scale = Scale(spread=DAY) if self._is_date and self._scaling == "none" else scale
         self.spread = self.scale.spread
 
     def encode(self, table: Table, fills: Floats | None = None) -> Encoded:
@@ -137,20 +146,23 @@ class Place(Measured):
 
     def __init__(self, latitude: Column, longitude: Column, weight: float, by_range: bool) -> None:
         super().__init__([latitude, longitude], weight)
-        self._by_range = by_range
+        self._by_range, self.lesson = by_range, (*self.columns, by_range)
 
     def present(self, table: Table) -> Floats:
         points = unit_vectors(*(table.columns[name].values for name in self.columns))
         return np.ascontiguousarray(points[~np.isnan(points[:, 0])].T)
 
-    def learn(self, seen: Seen) -> Asking[None]:
+    def learn(self, seen: Seen) -> Asking[tuple[Floats, Floats, float]]:
         axes = [(itemgetter(axis), seen._replace(values=values)) for axis, values in enumerate(seen.values)]
         means = [about(pick, statistics.mean()) for pick, _ in axes]
         found = yield from together(means + [about(pick, statistics.quantile(axis, 0.5)) for pick, axis in axes])
-        self._centre, self._fill = (_on_sphere(point, seen.values[:, 0]) for point in np.reshape(found, (2, 3)))
+        centre, fill = (_on_sphere(point, seen.values[:, 0]) for point in np.reshape(found, (2, 3)))
         spread = _diameter() if self._by_range else about(np.square, statistics.mean())
-        size = yield from about(partial(angle, self._centre[:, None]), spread)
-        self.spread = (size if self._by_range else size**0.5) or 1.0
+        size = yield from about(partial(angle, centre[:, None]), spread)
+        return centre, fill, (size if self._by_range else size**0.5) or 1.0
+
+    def adopt(self, statistics: tuple[Floats, Floats, float]) -> None:
+        self._centre, self._fill, self.spread = statistics
 
     def encode(self, table: Table) -> Encoded:
         latitude, longitude = (table.columns[name] for name in self.columns)

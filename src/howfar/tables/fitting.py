@@ -5,8 +5,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from howfar.engine.recipe import Recipe, make_recipe
 from howfar.errors import InputError, InputTypeError, check_choice
 from howfar.metrics.parameters import positive
@@ -113,13 +111,13 @@ def _prepare(
     table: Table, metric: Metric, weights: dict[str, float], scale: str, missing: str
 ) -> tuple[Preparation, dict[str, str]]:
     features, left_out = fit_features(table, weights, scale, missing, _columns_as_they_are(table, metric, scale))
-    for feature in list(features):
+    for feature in features:
         kind = table.columns[feature.columns[0]].kind
         if _is_raw(metric) and not can_take(metric, feature, kind):
             left_out |= dict.fromkeys(feature.columns, f"a {kind}, which {metric.name} cannot compare")
-            features.remove(feature)
         elif missing == "error" and feature.has_gaps:
             refuse_gaps(feature.columns, table, feature.gaps)
+    features = [feature for feature in features if feature.columns[0] not in left_out]
     if not features:
         raise _nothing_to_compare(table, left_out)
     preparation = Preparation(features, missing)
@@ -141,5 +139,5 @@ def _nothing_to_compare(table: Table, left_out: dict[str, str]) -> InputError:
 
 
 def _has_extreme_units(table: Table) -> bool:
-    sizes = (np.fmax.reduce(np.abs(each.values)) for each in candidates(table) if each.labels is None)
+    sizes = (max(map(abs, each.extremes)) for each in candidates(table) if each.labels is None)
     return any(size > 1e30 or 0 < size < 1e-20 for size in sizes)

@@ -30,10 +30,13 @@ class Block:
     def is_levels(self) -> bool:
         return isinstance(self.features[0], Levels)
 
+    def column_of(self, attribute: str) -> Floats:
+        return np.array([getattr(feature, attribute) for feature in self.features], np.float64)[:, None]
+
     def each(self, attribute: str, row: Any) -> Any:
         """Return one attribute of every feature, shaped to go with slices of a row."""
-        values = np.array([getattr(feature, attribute) for feature in self.features], np.float64)
-        return values[0] if self._is_single else values.reshape(-1, *[1] * (row.ndim - 1))
+        values = self.column_of(attribute)
+        return values[0, 0] if self._is_single else values.reshape(-1, *[1] * (row.ndim - 1))
 
     def presence(self, row: Any) -> Any:
         assert self.present is not None

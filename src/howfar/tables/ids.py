@@ -2,7 +2,8 @@
 
 import numbers
 import string
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from howfar.tables import names
 from howfar.tables.column import Flags, Positions, Variety
 from howfar.tables.dates import may_be_dates
 from howfar.tables.judge import ENOUGH_ROWS, has_leading_zeros, is_whole, words_per_cell
-from howfar.tables.numerals import are_amounts, probe
+from howfar.tables.numerals import are_amounts, probe, starts_with_plain_numbers
 from howfar.tables.sampling import Sample
 
 ALL_DIFFERENT = ", and different in every row"
@@ -32,7 +33,7 @@ def as_ids(cells: pl.Series) -> pl.Series:
         return cells
     if cells.dtype.is_float() and not unlike_integers(cells).any():
         return cells.cast(pl.Int64)
-    text = as_written(cells)
+    text = as_written(cells.fill_nan(None) if cells.dtype.is_float() else cells)
     are_integers = not any(part.has_nulls() or unlike_integers(part).any() for part in (text.head(1), text))
     return text.cast(pl.Int64) if are_integers else text
 
@@ -51,21 +52,22 @@ def unlike_integers(cells: pl.Series) -> Flags:
 
 def guess_id(raw: RawTable, candidates: list[str], by_name_only: bool) -> tuple[str, str] | None:
     """Return the column that names the rows, and why. Its values must all differ."""
-    frame = raw.frame
-    tests = [(_is_named_id, "named like an id"), (_is_row_number, "a row number or label")]
-    if not by_name_only:
-        tests += [
-            (_is_named_label, "named like a label"),
-            (
-                lambda cells: cells.name == frame.columns[0] and _is_first_label(cells, raw.positions),
-                "the first column",
-            ),
-            (_is_token, "codes"),
-        ]
-    for test, reason in tests:
-        for name in candidates:
-            cells = frame[name]
-            if (cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Categorical)) and test(cells):
+    frame, first = raw.frame, raw.frame.columns[0]
+    possible = {
+        name for name, dtype in frame.schema.items() if dtype.is_numeric() or dtype in (pl.String, pl.Categorical)
+    }
+    candidates = [name for name in candidates if name in possible]
+    # Each test has the columns that it is for, since looking at cells is slow in a wide table.
+    tests: list[tuple[Iterable[str], Callable[[pl.Series], bool], str]] = [
+        (filter(names.says_id, candidates), _is_named_id, "named like an id"),
+        (filter(names.says_row_number, candidates), _is_row_number, "a row number or label"),
+        (filter(names.says_label, candidates), _is_named_label, "named like a label"),
+        ({first}.intersection(candidates), partial(_is_first_label, positions=raw.positions), "the first column"),
+        (candidates, _is_token, "codes"),
+    ]
+    for among, test, reason in tests[: 2 if by_name_only else None]:
+        for name in among:
+            if test(cells := frame.get_column(name)):
                 ids = as_ids(cells)
                 if not ids.has_nulls() and ids.n_unique() == len(ids):
                     return name, reason + ALL_DIFFERENT
@@ -76,7 +78,7 @@ def guess_repeating_id(
     frame: pl.DataFrame, candidates: list[str], varieties: Mapping[str, Variety], is_expected: bool
 ) -> tuple[str, str] | None:
     """Return a column that is meant to name the rows although it repeats, and not to group them as a shop's does."""
-    for name in candidates:
+    for name in filter(names.says_id, candidates):
         cells = frame[name]
         if cells.dtype.is_nested() or not _is_named_id(cells) or (ids := as_ids(cells)).has_nulls():
             continue
@@ -89,7 +91,7 @@ def guess_repeating_id(
 
 def _whole_numbers(cells: pl.Series) -> pl.Series | None:
     written = cells if cells.dtype.is_numeric() else cells.cast(pl.String).str.strip_chars()
-    values = written.cast(pl.Float64, strict=False)
+    values = written.cast(pl.Float64, strict=False).fill_nan(None)
     return values if not values.has_nulls() and is_whole(values.to_numpy()) else None
 
 
@@ -100,8 +102,6 @@ def _sample_of_text(cells: pl.Series) -> list[str]:
 
 
 def _is_named_id(cells: pl.Series) -> bool:
-    if not names.says_id(cells.name):
-        return False
     # A name can end in "id" by chance, and then fractions give it away.
     if names.words(cells.name)[-1] == "id":
         return True
@@ -109,15 +109,13 @@ def _is_named_id(cells: pl.Series) -> bool:
 
 
 def _is_row_number(cells: pl.Series) -> bool:
-    if not names.says_row_number(cells.name):
-        return False
     return _whole_numbers(cells) is not None or (not cells.dtype.is_numeric() and bool(_sample_of_text(cells)))
 
 
 def _is_named_label(cells: pl.Series) -> bool:
     if names.says_serial(cells.name):
         return _whole_numbers(cells) is not None or bool(_sample_of_text(cells))
-    return names.says_name(cells.name) and bool(_sample_of_text(cells))
+    return bool(_sample_of_text(cells))
 
 
 def _is_first_label(cells: pl.Series, positions: Sequence[int] | None) -> bool:
@@ -141,7 +139,9 @@ def _is_first_label(cells: pl.Series, positions: Sequence[int] | None) -> bool:
 
 
 def _is_token(cells: pl.Series) -> bool:
-    sample = _sample_of_text(cells) if len(cells) >= ENOUGH_ROWS else []
+    if cells.dtype.is_numeric() or len(cells) < ENOUGH_ROWS or starts_with_plain_numbers(cells):
+        return False
+    sample = _sample_of_text(cells)
     return len(set(sample)) == len(sample) > 0 and words_per_cell(sample) == 1
 
 

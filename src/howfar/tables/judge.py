@@ -1,5 +1,6 @@
 """Decide what a column is, from its name and its cells, and say why."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from howfar.tables import names
 from howfar.tables.column import LIST_SEPARATOR, TRUTH, Column, Floats, Spelling, gap_cells
 from howfar.tables.dates import may_be_dates
 from howfar.tables.declared import Declared
-from howfar.tables.numerals import Parsed, may_be_numbers, probe
+from howfar.tables.numerals import Parsed, may_be_numbers, probe, starts_with_plain_numbers
 from howfar.tables.parsing import Parser
 
 # With fewer rows, values that occur once say nothing about a column.
@@ -31,6 +32,8 @@ _COMPACT_DATE = Spelling(date_format="%Y%m%d")
 def judge(cells: pl.Series, parser: Parser) -> Column:
     """Return a column with its likeliest kind. Whether it varies is a question for the rows that are fitted."""
     dtype = cells.dtype
+    if dtype.is_numeric() or dtype == pl.Duration:
+        return _numbers(cells, parser.numbers(cells, Spelling()), parser)
     if isinstance(dtype, pl.Enum) and len(dtype.categories) > 2:
         order = tuple(dtype.categories)
         return parser.read(cells, "ordinal", Spelling(order=order), f"an ordered category: {_chain(order)}")
@@ -40,9 +43,11 @@ def judge(cells: pl.Series, parser: Parser) -> Column:
         return parser.read(cells, "set", Spelling(separator=LIST_SEPARATOR), "lists of items")
     if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
         return Column.of_gaps(cells.name, gap_cells(cells), "ignored", f"{dtype} values, which cannot be compared")
-    if dtype.is_numeric() or dtype == pl.Duration:
-        return _numbers(cells, parser.numbers(cells, Spelling()), parser)
 
+    if dtype == pl.String and starts_with_plain_numbers(cells):  # the usual case, which needs no closer look
+        parsed = parser.numbers(cells, Spelling())
+        if parsed.strays is None:
+            return _numbers(cells, parsed, parser)
     cells = cells.cast(pl.String)
     sample = probe(cells)
     if not sample:
@@ -86,6 +91,8 @@ def obey(cells: pl.Series, declared: Declared, parser: Parser) -> Column:
 
 
 def is_whole(values: Floats) -> bool:
+    if len(values) and math.isfinite(values[0]) and values[0] % 1:
+        return False
     return not any((np.floor(part) < part).any() for part in (values[:_FIRST_LOOK], values))
 
 
@@ -135,9 +142,9 @@ def _numbers(cells: pl.Series, parsed: Parsed, parser: Parser) -> Column:
 
 def _code_reason(cells: pl.Series, values: Floats) -> str | None:
     """Return why some numbers are labels and not amounts, if they are."""
-    name, low, reason = cells.name, np.fmin.reduce(values), None
     if not is_whole(values[:_FIRST_LOOK]):
         return None
+    name, low, reason = cells.name, np.fmin.reduce(values), None
     if _is_named_like_an_id(cells) or (names.says_serial(name) and low >= 1):
         reason = _LIKE_AN_ID
     elif (low >= 0 and names.says_code(name)) or (low >= _SHORTEST_PHONE and names.says_phone(name)):
@@ -195,6 +202,8 @@ def _text(cells: pl.Series, sample: list[str], parser: Parser) -> Column:
         return column.as_kind("ignored", "free text")
     if is_varied and variety.rows >= ENOUGH_ROWS:
         return column.as_kind("ignored", f"free text or names: most of its {variety.distinct:,} values occur once")
+    if names.says_person(name) and variety.distinct >= ENOUGH_ROWS:
+        return column.as_kind("ignored", "names, and namesakes are no more alike than others")
     levels = column.levels()
     if len(levels) > 2 and not TRUTH.keys() >= set(levels):
         are_lists = sum("|" in cell for cell in sample) * 4 > len(sample)

@@ -58,7 +58,7 @@ def judge_table(source: Source, parser: Parser, options: TableOptions) -> Table:
     if raw.frame.is_empty():
         raise InputError(f"There are no rows in {raw.name}. Give a table with two or more.")
 
-    present = raw.frame.columns
+    present = {cells.name: cells for cells in raw.frame.get_columns()}
     declared = read_kinds(options.kinds, present)
     target = _role("target", options.target, declared, present)
     chosen = None if options.columns is None else _names(options.columns, present, "columns")
@@ -68,7 +68,7 @@ def judge_table(source: Source, parser: Parser, options: TableOptions) -> Table:
     if id_name is not None and id_name == target:
         raise InputError(f"Column {target!r} cannot be both the id and the target. Name two columns.")
     if chosen is not None:
-        left_out = {name: "not among the columns given" for name in present if name not in chosen} | left_out
+        left_out = dict.fromkeys(present.keys() - set(chosen), "not among the columns given") | left_out
 
     labels = _ids(source, id_name)
     if labels.has_nulls():
@@ -77,8 +77,7 @@ def judge_table(source: Source, parser: Parser, options: TableOptions) -> Table:
             "or pass id=False to number the rows."
         )
     columns = {}
-    for name in present:
-        cells = raw.frame[name]
+    for name, cells in present.items():
         if name == id_name:
             columns[name] = Column(name, "id", id_reason, np.arange(len(cells), dtype=np.uint32), Labels(labels))
         elif name in left_out and name != target:
@@ -92,7 +91,7 @@ def judge_table(source: Source, parser: Parser, options: TableOptions) -> Table:
     if (raw.lines or raw.separator) and not raw.has_header and chosen is None and not (target or declared):
         columns |= _label_of_series(list(columns.values()))
     return Table(
-        _with_cell_types(columns, {name: raw.frame[name] for name in present}),
+        _with_cell_types(columns, present),
         labels,
         raw.name,
         id_name,
@@ -112,11 +111,29 @@ def load_new_rows(data: Any, training: Table, needed: list[str]) -> Table:
     raw, parser = source.table, Parser(source.table, training.decimal)
     _drop_totals(raw, parser)
     found = _align(source, training, needed)
-    cells = {name: raw.frame.get_column(found[name]) for name in needed}
-    columns = _with_cell_types({name: parser.read_like(cells[name], training.columns[name]) for name in needed}, cells)
+    columns = _plain_numbers(raw.frame, found, training, needed)
+    cells = {name: raw.frame.get_column(found[name]) for name in needed if name not in columns}
+    columns |= _with_cell_types({name: parser.read_like(cells[name], training.columns[name]) for name in cells}, cells)
     id_name = found.get(training.id_name or "")
     table = Table(columns, _ids(source, id_name), raw.name, library=source.library or training.library)
     return aggregate(table) if training.is_aggregated and id_name else table
+
+
+def _plain_numbers(frame: pl.DataFrame, found: dict[str, str], training: Table, needed: list[str]) -> dict[str, Column]:
+    """Return the new rows' columns that need no parsing. They are taken in one step, which one wide row depends on."""
+    is_numeric = dict(zip(frame.columns, (dtype.is_numeric() for dtype in frame.dtypes), strict=True))
+    likes = [training.columns[name] for name in needed if is_numeric[found[name]]]
+    likes = [like for like in likes if like.kind == "number" and like.spelling.unit != "%"]
+    if len(likes) < 2:
+        return {}
+    theirs = [found[like.name] for like in likes]
+    values = (frame if theirs == frame.columns else frame[theirs]).to_numpy().astype(np.float64, copy=False)
+    if np.isinf(values).any():
+        return {}
+    return {
+        like.name: Column(like.name, like.kind, "", row, None, like.spelling)
+        for like, row in zip(likes, values.T, strict=True)
+    }
 
 
 def _with_cell_types(columns: dict[str, Column], cells: dict[str, pl.Series]) -> dict[str, Column]:
@@ -153,7 +170,8 @@ def _choose_id(
         return None, ""
     # A column that is asked for is there to be compared. A lone column of names can be both.
     compared = {name for name in chosen or () if not names.says_id(name)} if len(chosen or ()) > 1 else set()
-    candidates = [name for name in frame.columns if name not in taken | declared.keys() | compared]
+    settled = taken | declared.keys() | compared
+    candidates = [name for name in frame.columns if name not in settled]
     if not source.table.has_header:
         candidates = [name for name in candidates[:1] if frame[name].dtype == pl.String]
     has_own_index = index is not None and (bool(index.name) or not index.dtype.is_integer())
@@ -210,7 +228,7 @@ def _drop_totals(raw: RawTable, parser: Parser) -> None:
 
 def _align(source: Source, training: Table, needed: list[str]) -> dict[str, str]:
     """Return the new rows' name for each training column that they have."""
-    raw, present = source.table, source.table.frame.columns
+    raw, present = source.table, dict.fromkeys(source.table.frame.columns)
     # A frame's columns 0, 1, 2 are names if the space has those names, and otherwise only positions.
     if not raw.has_header and not (source.library and set(needed) <= set(present)):
         inputs = [name for name in training.columns if name not in (training.id_name, training.target_name)]

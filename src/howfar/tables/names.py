@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Literal
 
 from howfar.errors import InputError, suggest
@@ -32,6 +33,11 @@ _MEASURE = _words(
     "size index length distance score income revenue sales population salary wage cost balance budget spend profit "
     "turnover volume area gdp byte view"
 )
+_PERSON = re.compile(
+    r"(first|last|given|family|middle|maiden|full|fore|sur|nick|customer|client|member|patient|employee|student|contact"
+    r"|person|user|[fl])name"
+)
+_BRACKETS, _CAMEL_HUMP, _WORD = map(re.compile, (r"\(.*\)|\[.*\]", r"(?<=[a-z])(?=[A-Z])", r"[^\W_]+"))
 _AXES: dict[str, Literal["latitude", "longitude"]] = {
     **dict.fromkeys(("lat", "latitude"), "latitude"),
     **dict.fromkeys(("lon", "lng", "long", "longitude"), "longitude"),
@@ -63,10 +69,11 @@ def find(wanted: object, names: Collection[str], option: str) -> str:
     return found
 
 
-def words(name: str) -> list[str]:
+@lru_cache(1 << 15)  # each name is asked many things
+def words(name: str) -> tuple[str, ...]:
     """Split snake_case, camelCase and ordinary words alike, leaving out a unit in brackets."""
-    bare = re.sub(r"\(.*\)|\[.*\]", "", unicodedata.normalize("NFKC", name)).replace("#", " number")
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare).casefold()) or [""]
+    bare = _BRACKETS.sub("", unicodedata.normalize("NFKC", name)).replace("#", " number")
+    return tuple(_WORD.findall(_CAMEL_HUMP.sub(" ", bare).casefold())) or ("",)
 
 
 def says_id(name: str) -> bool:
@@ -93,6 +100,15 @@ def says_name(name: str) -> bool:
     return words(name)[-1] in _NAME
 
 
+def says_label(name: str) -> bool:
+    return says_name(name) or says_serial(name)
+
+
+def says_person(name: str) -> bool:
+    """As in "First name" or "customer_surname". The name of a city or a product is a level."""
+    return any(_PERSON.fullmatch("".join(words(name)[-count:])) for count in (1, 2)) or words(name) == ("name",)
+
+
 def says_code(name: str) -> bool:
     return words(name)[-1] in _CODE and "of" not in words(name) and words(name)[0] not in ("has", "is", "num", "n")
 
@@ -115,6 +131,8 @@ def says_date(name: str) -> bool:
 
 def axis(name: str) -> tuple[str, tuple[str, ...]] | None:
     """Return "latitude" or "longitude", and the other words: those that the two columns of one place share."""
+    if "lat" not in (lower := name.casefold()) and "lon" not in lower and "lng" not in lower:
+        return None
     parts = re.findall(r"\d+|(?:lat|long)itude|(?:(?!(?:lat|long)itude)[^\d ])+", " ".join(words(name)))
     found = [part for part in parts if part in _AXES]
     return (_AXES[found[0]], tuple(part for part in parts if part not in _AXES)) if len(found) == 1 else None

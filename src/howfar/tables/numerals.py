@@ -28,7 +28,8 @@ _FORMS = {
 }
 _COULD_BE_GROUPED = re.compile(r"[-+]?(?:[1-9]\d{0,2}\.\d{3}|\d+)")
 _STARTS_LIKE_A_NUMBER = re.compile(r"\s*[-+(\N{MINUS SIGN}]?\s?(?:[A-Za-z]{0,3}[^\w\s]|[A-Z]{3}|Rs|kr)?\s?-?\d")
-_PROBE = 64
+_PLAIN = re.compile(r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?")
+_GLANCE, _PROBE = 8, 64
 _EVIDENCE_ROWS = 1000
 
 
@@ -50,12 +51,19 @@ def probe(cells: pl.Series) -> list[str]:
     return [cell.strip() for cell in present.gather_every(max(len(present) // _PROBE, 1))]
 
 
+def starts_with_plain_numbers(cells: pl.Series) -> bool:
+    first = [cell for cell in cells.head(_GLANCE).to_list() if cell]
+    return bool(first) and all(map(_PLAIN.fullmatch, first))
+
+
 def may_be_numbers(sample: list[str]) -> bool:
     return sum(_STARTS_LIKE_A_NUMBER.match(cell) is not None for cell in sample) * 4 >= len(sample)
 
 
 def are_amounts(sample: list[str]) -> bool:
     """Return whether most of some cells are numbers. It is slower than `may_be_numbers`, and surer."""
+    if not sample or all(map(_PLAIN.fullmatch, sample)):
+        return bool(sample)
     return may_be_numbers(sample) and _split(pl.Series(sample, dtype=pl.String))["digits"].count() * 2 > len(sample)
 
 
@@ -71,11 +79,12 @@ class NumberReader:
         self._table, self._decimal = table, decimal
 
     def read(self, cells: pl.Series, known: Spelling) -> Parsed:
-        if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
-            return Parsed(cells.cast(pl.Float64).to_numpy(), None, known)
-        if cells.dtype == pl.Duration:
+        dtype = cells.dtype
+        if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
+            return Parsed((cells if dtype == pl.Float64 else cells.cast(pl.Float64)).to_numpy(), None, known)
+        if dtype == pl.Duration:
             return Parsed((cells.dt.total_microseconds() / 1e6).to_numpy(), None, known)
-        cells = cells.cast(pl.String)
+        cells = cells if dtype == pl.String else cells.cast(pl.String)
         plain = cells.cast(pl.Float64, strict=False)
         if known.is_final and (known.unit or known.decimal == ","):
             return self._read_formatted(cells, plain, known)
@@ -154,8 +163,17 @@ class NumberReader:
 
 
 def _may_have_thousands_points(cells: pl.Series, values: Floats) -> bool:
-    if np.fmax.reduce(values, initial=0) >= 1000 or not all(map(_COULD_BE_GROUPED.fullmatch, probe(cells))):
+    if np.fmax.reduce(values, initial=0) >= 1000:
         return False
+    first = (cell for cell in cells.head(_GLANCE).to_list() if cell and _PLAIN.fullmatch(cell))
+    if not all(map(_COULD_BE_GROUPED.fullmatch, first)) or (
+        not (np.floor(values) < values).any() and not _has_point(cells)
+    ):
+        return False
+    return all(map(_COULD_BE_GROUPED.fullmatch, probe(cells)))
+
+
+def _has_point(cells: pl.Series) -> bool:
     return bool(cells.str.contains(".", literal=True).any())
 
 

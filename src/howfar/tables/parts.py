@@ -18,6 +18,7 @@ from howfar.tables.view import Paired, View, share_out
 
 _PAIRS_FOR_PARTS = 20_000
 _LARGEST_PLAIN_POWER = 8
+_FEW_ROWS = 1000
 
 
 class Combination(NamedTuple):
@@ -63,6 +64,10 @@ class PartsView(View):
             blocks.append(Block(group, values, marks))
             width = (marks or values).stop
 
+        plain = [block for block in blocks if all(map(preparation.is_plain, block.features))]
+        self._plain = [(block, block.column_of("fill")) for block in plain]
+        self._not_plain = [feature for block in blocks if block not in plain for feature in block.features]
+
         like, p = combination.like, combination.p
         is_extreme = p > 1 and (combination.has_extreme_units or p > _LARGEST_PLAIN_POWER)
         self._formula = SumOfParts(blocks, p, skips, like.name != "sqeuclidean", like.name == "gower", is_extreme)
@@ -88,8 +93,16 @@ class PartsView(View):
         self.headings = [features[vote].name for vote in self.owners]
 
     def encode(self, table: Table) -> Floats:
-        rows = np.empty((len(table), len(self.owners)), order="F")
-        for feature, encoded in zip(self.preparation.features, self.preparation.encode(table), strict=True):
+        rows, others = np.empty((len(table), len(self.owners)), order="F"), self._not_plain
+        for block, fills in self._plain:  # a step for each column would be most of the time of a short, wide table
+            part = rows.T[block.values]
+            np.concatenate([table.columns[each.name].values for each in block.features], out=part.reshape(-1))
+            gaps = np.isnan(part)
+            if gaps.any():
+                np.copyto(part, fills, where=gaps)
+            if block.present is not None:
+                rows.T[block.present] = ~gaps
+        for feature, encoded in zip(others, self.preparation.encode(table, others), strict=True):
             values, mark = self._slots[feature]
             rows[:, values] = encoded.values
             if mark is not None:
@@ -105,7 +118,12 @@ class PartsView(View):
         return owners_of(vector_names(self.preparation))
 
     def suiting(self, table: Table) -> View:
-        has_new_gaps = any(table.columns[name].gaps().any() for feature in self._unmarked for name in feature.columns)
+        columns = [table.columns[name] for feature in self._unmarked for name in feature.columns]
+        numbers = [column.values for column in columns if column.labels is None]
+        numbers = [np.concatenate(numbers)] if numbers and len(table) < _FEW_ROWS else numbers
+        has_new_gaps = any(np.isnan(each).any() for each in numbers) or any(
+            column.has_gaps for column in columns if column.labels is not None
+        )
         return self._marking_all if has_new_gaps else self
 
     @once

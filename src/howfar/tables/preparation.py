@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from howfar.errors import InputError, InputTypeError
+from howfar.once import once
 from howfar.tables import names
 from howfar.tables.column import TRUTH, Column, Flags, Floats
 from howfar.tables.features import Encoded, Feature, Items, Levels, Measured, Place, Quantity
@@ -25,15 +26,32 @@ class Preparation:
     # Returns a value for each of a feature's gaps in some rows, in place of the training average.
     filler: Callable[[Quantity, Table, Flags], Floats] | None = None
 
-    def encode(self, table: Table) -> Iterator[Encoded]:
+    def encode(self, table: Table, features: list[Feature] | None = None) -> Iterator[Encoded]:
         """Yield each feature's values in turn, so that only one at a time need be in memory."""
-        in_rows = [feature for feature in self.features if isinstance(feature, Quantity) and feature.is_in_unit_row]
-        lengths = np.zeros((len(table), 1)) if in_rows else np.empty(0)
-        for values, gaps in (self._encode(feature, table) for feature in in_rows):
-            lengths = np.hypot(lengths, np.where(gaps[:, None], 0, values) if self.missing == "skip" else values)
-        for feature in self.features:
+        lengths = self._lengths(table)
+        for feature in self.features if features is None else features:
             values, gaps = self._encode(feature, table)
-            yield Encoded(values / np.where(lengths, lengths, 1) if feature in in_rows else values, gaps)
+            yield Encoded(
+                values / lengths if isinstance(feature, Quantity) and feature.is_in_unit_row else values, gaps
+            )
+
+    def is_plain(self, feature: Feature) -> bool:
+        """Return whether encoding a feature only fills its gaps with one value."""
+        is_reshaped = (
+            not isinstance(feature, Quantity) or feature.is_in_unit_row or feature.scale.reshape is not np.asarray
+        )
+        return not is_reshaped and self.missing not in ("error", "knn")
+
+    def _lengths(self, table: Table) -> Floats | float:
+        lengths: Any = 0.0
+        for feature in self._in_unit_row:
+            values, gaps = self._encode(feature, table)
+            lengths = np.hypot(lengths, np.where(gaps[:, None], 0, values) if self.missing == "skip" else values)
+        return np.where(lengths, lengths, 1)
+
+    @once
+    def _in_unit_row(self) -> list[Quantity]:
+        return [feature for feature in self.features if isinstance(feature, Quantity) and feature.is_in_unit_row]
 
     def _encode(self, feature: Feature, table: Table) -> Encoded:
         encoded = feature.encode(table)
@@ -62,7 +80,7 @@ def read_weights(weights: Any, table: Table) -> dict[str, float]:
     """Return weights by column name. A list has one for each column that may be used, or for every column."""
     if weights is None:
         return {}
-    usable = [column.name for column in candidates(table)]
+    usable = dict.fromkeys(column.name for column in candidates(table))
     if hasattr(weights, "items"):
         given = {names.find(name, table.columns, "weights"): weight for name, weight in weights.items()}
     elif isinstance(weights, str) or np.ndim(weights) != 1:
@@ -110,19 +128,22 @@ def fit_features(
             features.append(Quantity(column, weight, scale, missing))
         else:
             features.append(Levels(column, weight))
-    table.teach(each for each in features if isinstance(each, Measured))
+    table.teach([each for each in features if isinstance(each, Measured)])
     return features, left_out
 
 
 def _emptiness(group: list[Column], keep_constants: bool, missing: str) -> str | None:
     """Return why some columns tell no two rows apart, if so."""
-    column, gaps = group[0], np.logical_or.reduce([each.gaps() for each in group])
+    column = group[0]
+    if len(group) == 1 and column.labels is None and column.extremes[0] < column.extremes[1]:
+        return None
+    gaps = np.logical_or.reduce([each.gaps() for each in group])
     if gaps.all():
         return "empty"
     if keep_constants:
         return None
     if column.labels is None:
-        varies = any(np.fmin.reduce(each.values) < np.fmax.reduce(each.values) for each in group)
+        varies = any(each.extremes[0] < each.extremes[1] for each in group)
     else:
         # A tick box has one level and gaps, which are then the other level.
         varies = len(column.levels()) > 1 or (bool(gaps.any()) and missing != "skip")

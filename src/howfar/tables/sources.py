@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from howfar.errors import InputError, InputTypeError
 from howfar.storage.layout import RawTable, unique_names
@@ -32,7 +33,10 @@ def open_table(data: Any, name: str, options: FileOptions, flat_is_row: bool = F
     if pandas and isinstance(data, pandas.Series):
         data = data.to_frame().T.infer_objects() if flat_is_row else data.to_frame()
     if pandas and isinstance(data, pandas.DataFrame):
-        frame = _frame([_from_pandas(series) for _, series in data.items()], data.columns, name)
+        if set(data.dtypes) == {np.dtype(np.float64)}:
+            frame = _of_floats(data.to_numpy(), data.columns.tolist())
+        else:
+            frame = _frame([_from_pandas(series) for _, series in data.items()], data.columns.tolist(), name)
         # Columns picked from a larger frame, such as [20, 10], can be a range too, and those numbers are names.
         has_header = not data.columns.equals(pandas.RangeIndex(data.shape[1]))
         return Source(RawTable(frame, name, has_header=has_header), "pandas", _from_index(data.index))
@@ -62,6 +66,8 @@ def _from_python(data: Any, name: str, flat_is_row: bool) -> RawTable:
         if values.dtype.hasobject and any(isinstance(row, list | tuple | np.ndarray) for row in values):
             raise InputError(f"The rows of {name} have different lengths. Give each the same number of columns.")
         values = values[None] if flat_is_row else values[:, None]
+    if type(values) is np.ndarray and values.dtype.kind == "f" and values.shape[1]:
+        return RawTable(_of_floats(values, range(values.shape[1])), name, has_header=False)
     return RawTable(_frame(list(map(_series, values.T)), range(values.shape[1]), name), name, has_header=False)
 
 
@@ -69,6 +75,11 @@ def _frame(columns: list[pl.Series], labels: Any, name: str) -> pl.DataFrame:
     if len({len(cells) for cells in columns}) > 1:
         raise InputError(f"The columns of {name} have different lengths. Give each the same number of rows.")
     return _flatten(pl.DataFrame(dict(zip(unique_names(labels), columns, strict=True))))
+
+
+def _of_floats(values: NDArray[Any], labels: Any) -> pl.DataFrame:
+    """Return a copy, made in one step. NaN is a gap wherever null is."""
+    return pl.DataFrame(np.array(values, np.float64, order="F"), unique_names(labels), orient="row")
 
 
 def _flatten(frame: pl.DataFrame) -> pl.DataFrame:

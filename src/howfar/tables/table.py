@@ -1,9 +1,9 @@
 """A table that has been read and judged. Nothing in it depends on a metric or on statistics of its rows."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from operator import methodcaller
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -64,11 +64,21 @@ class Table:
             )
         return replace(self, target_name=name)
 
-    def teach(self, features: Iterable["Measured"]) -> None:
-        """Make features learn their statistics from all the rows."""
+    def teach(self, features: Sequence["Measured"]) -> None:
+        """Give features their statistics, from all the rows. They are kept for the next fit."""
+        new = [feature for feature in features if feature.lesson not in self._learned]
+        self._learned.update(zip((feature.lesson for feature in new), self._learn(new), strict=True))
+        for feature in features:
+            feature.adopt(self._learned[feature.lesson])
+
+    @once
+    def _learned(self) -> dict[object, Any]:
+        return {}
+
+    def _learn(self, features: Sequence["Measured"]) -> Iterable[Any]:
         for feature in features:
             values = feature.present(self)
-            run(feature.learn(Seen(values, is_all=True)), methodcaller("__call__", values))
+            yield run(feature.learn(Seen(values, is_all=True)), methodcaller("__call__", values))
 
     def count_gaps(self, name: str) -> int:
         return int(np.count_nonzero(self.columns[name].gaps()))

@@ -12,7 +12,9 @@ from howfar.tables.table import Table
 
 Paired = Callable[[NDArray[Any], NDArray[Any]], Floats]
 # What working out every part of many pairs may cost, in cells.
-_CELLS_FOR_PARTS = 1 << 23
+_CELLS_FOR_PARTS, _MOST_CELLS = 1 << 23, 1 << 28
+_ENOUGH_PAIRS = 20
+_CELLS_AT_ONCE = 1 << 19
 
 
 class View(ABC):
@@ -48,7 +50,8 @@ class View(ABC):
         return self
 
     def affordable_pairs(self) -> int:
-        return max(_CELLS_FOR_PARTS // (len(self.votes) * len(self.owners)), 20)
+        cells = len(self.votes) * len(self.owners)
+        return max(_CELLS_FOR_PARTS // cells, min(_ENOUGH_PAIRS, _MOST_CELLS // cells), 1)
 
     def parts(self, a: NDArray[Any], b: NDArray[Any], paired: Paired) -> Floats:
         """Return pairs x votes, where each row adds up to the distance between a row of `a` and that row of `b`.
@@ -58,11 +61,13 @@ class View(ABC):
         distances = paired(a, b)
         if len(self.votes) == 1:
             return distances[:, None]
-        owned = self.owners == np.arange(len(self.votes))[:, None]
-        moved = np.where(owned, b[:, None], a[:, None]).reshape(-1, a.shape[1])
-        alone = paired(np.repeat(a, len(owned), axis=0), moved).reshape(len(a), -1)
+        alone, step = np.empty(len(a) * len(self.votes)), max(_CELLS_AT_ONCE // a.shape[1], 1)
+        for start in range(0, len(alone), step):
+            pairs, votes = np.divmod(np.arange(start, min(start + step, len(alone))), len(self.votes))
+            unmoved = a[pairs]
+            alone[start : start + step] = paired(unmoved, np.where(self.owners == votes[:, None], b[pairs], unmoved))
         with np.errstate(invalid="ignore"):
-            effects = np.abs(alone - paired(a, a)[:, None])
+            effects = np.abs(alone.reshape(len(a), len(self.votes)) - paired(a, a)[:, None])
         infinite = np.isinf(effects)
         return share_out(distances, np.where(infinite.any(axis=1, keepdims=True), infinite, np.nan_to_num(effects)))
 
