@@ -57,3 +57,25 @@ def test_text_and_large_integers_are_refused():
 
 def test_float32_frames_give_float32():
     assert howfar.neighbors(pl.DataFrame(COLUMNS).cast(pl.Float32), k=1).distances.dtype == np.float32
+
+
+@pytest.mark.parametrize("other", ["float32", "float64", "int8", "int32", "int64", "uint32", "uint64", "bool"])
+@pytest.mark.parametrize("first", ["float32", "int16", "int32", "int64"])
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame])
+def test_columns_of_any_two_types_keep_their_values(kind, first, other):
+    columns = {"a": np.array([0, 2**24 + 1]).astype(first), "b": np.array([0, 2**25 + 1]).astype(other)}
+    found = howfar.neighbors(kind(columns), k=1, metric="manhattan").distances
+    assert found.dtype == (np.float32 if first == other == "float32" else np.float64)
+    assert found[0, 0] == sum(values[1].item() for values in columns.values())
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame])
+def test_a_large_integer_beside_floats_is_refused(kind):
+    with pytest.raises(ValueError, match=r"9007199254740993 in row 1 of X, column 't' is too large"):
+        howfar.pairwise(kind({"x": [0.5, 1], "t": [0, 2**53 + 1]}))
+    assert howfar.neighbors(kind({"x": [0.0, 1e300], "t": [0, 1]}), k=1).distances[0, 0] == 1e300
+
+
+def test_small_integers_with_gaps_give_float64():
+    frame = pl.DataFrame({"a": [1, None], "b": [1, 2]}, {"a": pl.Int8, "b": pl.Int8})
+    assert howfar.neighbors(frame, k=1, missing="skip").distances.tolist() == [[2**0.5]] * 2

@@ -11,6 +11,7 @@ from howfar.engine.rows import Rows
 from howfar.errors import InputError, InputTypeError
 
 _EXACT_INTEGERS = 2**53
+_FEW_CELLS = 32
 
 
 def from_array(data: Any, name: str) -> tuple[Rows, bool]:
@@ -33,7 +34,7 @@ def from_array(data: Any, name: str) -> tuple[Rows, bool]:
     if values.ndim > 2:
         raise InputError(f"{name} has shape {values.shape}. Flatten each row, as in {name}.reshape(len({name}), -1).")
     bare = values.ndim == 1
-    if isinstance(data, list | tuple) and values.dtype == np.float64 and _reaches(values, _EXACT_INTEGERS):
+    if isinstance(data, list | tuple) and values.dtype == np.float64 and may_be_rounded(values):
         values = np.array(data, dtype=object)  # NumPy may have rounded large integers beside floats
     return as_numbers(Rows(values[None] if bare else values, name)), bare
 
@@ -56,7 +57,7 @@ def as_numbers(rows: Rows) -> Rows:
     if kind == "f" and values.itemsize > 8:
         with np.errstate(over="ignore"):
             return rows.with_values(values.astype(np.float64))
-    if kind in "iu" and values.itemsize == 8 and _reaches(values, _EXACT_INTEGERS):
+    if kind in "iu" and values.itemsize == 8 and may_be_rounded(values):
         with np.errstate(invalid="ignore"):
             floats = values.astype(np.float64)
             rounded = (floats.astype(values.dtype) != values) | (floats >= float(np.iinfo(values.dtype).max))
@@ -65,10 +66,12 @@ def as_numbers(rows: Rows) -> Rows:
     return rows
 
 
-def _reaches(values: NDArray[Any], size: int) -> bool:
-    if values.size <= 64:  # for a few, Python is quicker than two calls of NumPy
-        return any(abs(value) >= size for value in values.ravel().tolist())
-    return bool(np.fmax.reduce(values, axis=None) >= size or np.fmin.reduce(values, axis=None) <= -size)
+def may_be_rounded(values: NDArray[Any]) -> bool:
+    """Return whether some value is among the integers that float64 cannot all hold."""
+    if values.size <= _FEW_CELLS:  # Python is quicker than two calls of NumPy
+        return any(abs(value) >= _EXACT_INTEGERS for value in values.ravel().tolist())
+    low, high = (np.fmin, np.fmax) if values.dtype.kind == "f" else (np.minimum, np.maximum)
+    return bool(high.reduce(values, axis=None) >= _EXACT_INTEGERS or low.reduce(values, axis=None) <= -_EXACT_INTEGERS)
 
 
 def _too_large(rows: Rows, row: int, column: int) -> InputError:

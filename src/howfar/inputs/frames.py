@@ -6,14 +6,22 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from howfar.engine.rows import Rows
+from howfar.engine.rows import DOUBLE, Rows
 from howfar.errors import InputError, InputTypeError
-from howfar.inputs.arrays import as_numbers, from_array
+from howfar.inputs.arrays import as_numbers, from_array, may_be_rounded
 from howfar.inputs.items import column_names
+
+# Those whose common type is one that NumPy has.
+_POLARS_NUMBERS = {
+    name: np.dtype(name.lower())
+    for name in ("Float32", "Float64", "Int8", "Int16", "Int32", "Int64", "UInt8", "UInt16", "UInt32")
+}
 
 
 def from_frame(data: Any, name: str) -> tuple[Rows, bool]:
     """Return rows, and whether they were given as one bare row: a series."""
+    if (whole := _read_at_once(data, name)) is not None:
+        return whole, False
     frame = _open(data, name)
     if isinstance(frame, nw.Series):
         rows, bare = from_array(frame.to_numpy(), name)
@@ -31,10 +39,6 @@ def from_frame(data: Any, name: str) -> tuple[Rows, bool]:
                 f"Column {column!r} of {name} holds {dtype}, not numbers. Select the numeric columns, or use "
                 "howfar.Space, which handles ids, categories and dates."
             )
-    stored = set(data.dtypes) if nw.dependencies.is_pandas_dataframe(data) else set()
-    if len(stored) == 1 and isinstance(stored.pop(), np.dtype):
-        return as_numbers(rows.with_values(data.to_numpy())), False  # often without a copy
-
     kinds = set(schema.values())
     values = np.empty(frame.shape, np.float32 if kinds == {nw.Float32} else np.float64, order="F")
     for position, series in enumerate(frame.iter_columns()):
@@ -47,7 +51,38 @@ def from_frame(data: Any, name: str) -> tuple[Rows, bool]:
     return rows.with_values(values.astype(bool) if is_boolean else values), False
 
 
+def _plain_dtypes(data: Any) -> set[np.dtype[Any]] | None:
+    """Return the dtypes of a pandas or Polars frame, if it has columns and NumPy has a number type for each."""
+    if nw.dependencies.is_pandas_dataframe(data):
+        dtypes = set(data.dtypes.to_numpy())
+    elif nw.dependencies.is_polars_dataframe(data):
+        dtypes = {_POLARS_NUMBERS.get(kind.__name__) for kind in set(map(type, data.dtypes))}
+    else:
+        return None
+    are_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" and dtype.itemsize <= 8 for dtype in dtypes)
+    return dtypes if dtypes and are_plain else None
+
+
+def _read_at_once(data: Any, name: str) -> Rows | None:
+    """Return a frame of plain numbers in one call, often without a copy. Column by column, each takes 10 to 50 us."""
+    dtypes = _plain_dtypes(data)
+    if dtypes is None:
+        return None
+    if nw.dependencies.is_pandas_dataframe(data):
+        _refuse_repeats(data.columns, name)
+        values = data.to_numpy(None if len(dtypes) == 1 else DOUBLE)
+        rows = Rows(values, name, data.index, data.columns.tolist(), "pandas")
+    else:
+        values = data.to_numpy()
+        is_as_stored = dtypes == {values.dtype}
+        rows = Rows(values if is_as_stored else values.astype(DOUBLE, copy=False), name, None, data.columns, "polars")
+    has_widened = values.dtype.kind == "f" and any(dtype.kind != "f" and dtype.itemsize == 8 for dtype in dtypes)
+    return None if has_widened and may_be_rounded(values) else as_numbers(rows)
+
+
 def _refuse_repeats(columns: Any, name: str) -> None:
+    if columns.is_unique:
+        return
     for column, count in Counter(columns).items():
         if count > 1:
             raise InputError(f"{name} has {count} columns named {column!r}. Give each column its own name.")
@@ -55,6 +90,8 @@ def _refuse_repeats(columns: Any, name: str) -> None:
 
 def is_numeric_frame(data: Any, name: str) -> bool:
     """Return whether a frame or series has only columns of numbers, without reading them."""
+    if _plain_dtypes(data):
+        return True
     frame = _open(data, name)
     if not isinstance(frame, nw.Series | nw.DataFrame):
         return False
