@@ -77,3 +77,16 @@ def test_no_shared_column(metric):
     with pytest.raises(howfar.UndefinedError, match=r"row . of X and row . of X: they share no column"):
         howfar.pairwise(X, metric=metric, missing="skip")
     assert np.isnan(howfar.distance(*X, metric, missing="skip", undefined="nan"))
+
+
+@pytest.mark.parametrize(("width", "present"), [(63, 0.4), (321, 0.2), (140_000, 0.01)])
+def test_rows_that_are_mostly_gaps(rng, width, present):
+    import pandas as pd
+
+    X = np.where(rng.random((11, width)) < present, rng.normal(size=(11, width)), np.nan)
+    X[:, -1] = rng.normal(size=len(X))
+    options = {"metric": "correlation", "missing": "skip", "undefined": "nan"}
+    matrix = howfar.pairwise(X, **options)
+    np.testing.assert_allclose(matrix, 1 - pd.DataFrame(X.T).corr(), atol=1e-12)
+    np.testing.assert_array_equal(howfar.paired(X, X[::-1], **options), matrix[:, ::-1].diagonal())
+    assert howfar.distance(X[2], X[9], **options) == matrix[2, 9]

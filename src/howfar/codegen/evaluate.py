@@ -8,13 +8,13 @@ columns are always taken in order, which is why a pair gets the same bits from a
 import math
 import operator
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from functools import reduce
 from itertools import product
 from typing import TypeAlias
 
 from howfar.codegen import elementary
 from howfar.codegen.builder import BOOL, DOUBLE, INT, SINGLE, Pointer, Type, Value, Variable, vector_of
+from howfar.codegen.marks import Marks
 from howfar.formula import graph
 from howfar.formula.facts import is_never_nan, is_nonnegative
 from howfar.formula.graph import BOTH, Node, X, Y
@@ -50,9 +50,8 @@ _ON_FLAGS: dict[str, Callable[..., Value]] = {
     "logical_xor": operator.xor,
     "logical_not": operator.invert,
 }
-_START = {"sum": 0.0, "prod": 1.0, "max": -math.inf, "min": math.inf}
-# The operations in a masked term from which a branch round it pays.
-_WORTH_A_BRANCH = 4
+# The operations in a masked term from which it pays to find the columns that count.
+_WORTH_MARKING = 4
 
 
 class Table:
@@ -75,6 +74,7 @@ class Tile:
         self._outer_column: Value | None = None
         self._starts: dict[Node, Value] = {}
         self._running: dict[tuple[Node, Cell], tuple[Variable, Variable]] = {}
+        self._marks: dict[Node, Marks] = {}
 
     def cells(self, sides: int = BOTH) -> list[Cell]:
         rows, vectors = (len(self._readers[side]) if sides & side else 1 for side in (X, Y))
@@ -128,7 +128,7 @@ class Tile:
         """Return a tile for code that may not run, whose values must not be used after it."""
         inner = Tile(self.table, self._readers[X], self._readers[Y], self.lanes)
         inner._known, inner._starts = dict(self._known), dict(self._starts)
-        inner._running = dict(self._running)
+        inner._running, inner._marks = dict(self._running), dict(self._marks)
         inner._column, inner._outer_column = self._column, self._outer_column
         return inner
 
@@ -211,24 +211,24 @@ class Tile:
         """Emit one pass over the columns, for every cell at once."""
         code, (term,), (count_slot, is_long) = self.code, node.args, node.detail
         of_outer_loop = dict(self._running)
-        self.prepare(term)
         count, cells = self.table.slots[count_slot], self.cells(node.sides)
+        marks = self._marks_for(node, count)  # first, so that the passes which this one needs have them too
+        self.prepare(term)
         # A row's own sum is done once a row, so it can afford float64.
         element = DOUBLE if node.op == "sum" and node.sides != BOTH else self.element
         element = INT if term.op == "common_bits" else element  # counted as integers
 
         def start(element: Type) -> list[Variable]:
-            return [code.variable(code.value(_START[node.op], vector_of(element, self.lanes))) for _ in cells]
+            return [code.variable(code.value(graph.NEUTRAL[node.op], vector_of(element, self.lanes))) for _ in cells]
 
         def run(first: Value | int, last: Value) -> list[Value]:
             totals = start(element)
             # x * 1 + y is x + y to the bit, and runs on the FMA units while the adders subtract.
             one = self.table.constants[0] if code.target.has_fma and len(cells) > 4 else None
-            with code.loop(first, last) as column:
+            with (marks.loop if marks else code.loop)(first, last) as column:
                 inner = self.at(column)
-                with inner._unless_all_masked(node, cells):
-                    for cell, total in zip(cells, totals, strict=True):
-                        total.value = inner._accumulate(node.op, total.value, term, cell, one)
+                for cell, total in zip(cells, totals, strict=True):
+                    total.value = inner._accumulate(node.op, total.value, term, cell, one)
             return [total.value for total in totals]
 
         if is_long:
@@ -241,15 +241,24 @@ class Tile:
             self._known[node, cell] = result.to(self.element)
         self._running = of_outer_loop
 
-    def _unless_all_masked(self, reduction: Node, cells: list[Cell]) -> AbstractContextManager[None]:
-        """Jump over a column that no cell counts, as with most ratings. For a light term the test costs too much."""
+    def _marks_for(self, reduction: Node, count: Value) -> Marks | None:
+        """Return the columns that some cell counts, which for ratings are few. A light term does not repay a search."""
         (term,) = reduction.args
-        if term.op != "where" or graph.literal_value(term.args[2]) != _START[reduction.op]:
-            return nullcontext()
-        work = {of for of in graph.within_loop(term) if of.width is not None} - {*graph.within_loop(term.args[0])}
-        if len(work) < _WORTH_A_BRANCH or any(of.op == "cumsum" for of in work) or term.args[0].op != "logical_and":
-            return nullcontext()
-        return self.code.when(reduce(operator.or_, (self.flag(term.args[0], cell) for cell in cells)).any())
+        is_masked = term.op == "where" and graph.literal_value(term.args[2]) == graph.NEUTRAL[reduction.op]
+        mask = term.args[0] if is_masked else term if reduction.op == "sum" else None
+        steps = {of for of in graph.within_loop(term) if of.width is not None}
+        if mask is None or mask.op != "logical_and" or any(of.op in ("cumsum", "matrix") for of in steps):
+            return None
+        if mask.width and mask not in self._marks and len(steps - {*graph.within_loop(mask)}) >= _WORTH_MARKING:
+            self.prepare(mask)
+            self._marks[mask] = Marks(count, lambda column: self.at(column)._may_hold(mask))
+        return self._marks.get(mask)
+
+    def _may_hold(self, mask: Node) -> Value:
+        """Return a flag that is set if a mask holds in any cell."""
+        if mask.op == "logical_and":
+            return self._may_hold(mask.args[0]) & self._may_hold(mask.args[1])
+        return reduce(operator.or_, (self.flag(mask, cell) for cell in self.cells(mask.sides))).any()
 
     def _accumulate(self, op: str, total: Value, term: Node, cell: Cell, one: Value | None) -> Value:
         if op == "prod":

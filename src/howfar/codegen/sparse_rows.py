@@ -11,8 +11,7 @@ from howfar.codegen.evaluate import Table, Tile
 from howfar.codegen.jit import kernel, new_function
 from howfar.codegen.target import Target
 from howfar.formula import graph
-from howfar.formula.folding import NEUTRAL
-from howfar.formula.graph import Node, X, Y
+from howfar.formula.graph import NEUTRAL, Node, X, Y
 from howfar.formula.sparse_program import Merged, Quick, RowWork
 
 LANES = 8

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from functools import reduce
 
 from howfar.formula import graph
-from howfar.formula.folding import COMBINE, NEUTRAL, fold, repeated, substitute, whole_rows_only
-from howfar.formula.graph import BOTH, Node, X, Y, apply, literal
+from howfar.formula.folding import COMBINE, fold, repeated, substitute, whole_rows_only
+from howfar.formula.graph import BOTH, NEUTRAL, Node, X, Y, apply, literal
 
 
 def by_counts(formula: Node, width: int, count_common: Callable[[int, int], Node]) -> Node | None:

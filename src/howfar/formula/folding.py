@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from howfar.formula import graph
-from howfar.formula.graph import Node, apply, literal
+from howfar.formula.graph import NEUTRAL, Node, apply, literal
 from howfar.formula.symbol import PRIMITIVES
 
-NEUTRAL = {"sum": 0.0, "prod": 1.0, "max": -math.inf, "min": math.inf}
 COMBINE = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
 # What acts on each column by itself, so that a column's result does not depend on its position or its neighbours.
 _COLUMNWISE = PRIMITIVES | {"where", "root", "inverse_binade", "constant"}

@@ -28,7 +28,9 @@ from numpy.typing import ArrayLike
 # Which of the two rows a node depends on, as bits.
 X, Y, BOTH = 1, 2, 3
 
-REDUCTIONS = frozenset({"sum", "max", "min", "prod"})
+# Each reduction's value over no columns.
+NEUTRAL = {"sum": 0.0, "prod": 1.0, "max": -np.inf, "min": np.inf}
+REDUCTIONS = frozenset(NEUTRAL)
 COMPARISONS = frozenset({"less", "less_equal", "equal", "not_equal"})
 LOGICAL = frozenset({"logical_and", "logical_or", "logical_xor", "logical_not"})
 

@@ -7,8 +7,6 @@ import numpy as np
 from howfar.formula import graph
 from howfar.formula.graph import Node, Untraceable, apply, literal
 
-_NEUTRAL = {"sum": 0.0, "prod": 1.0, "max": -np.inf, "min": np.inf}
-
 
 def skip_gaps(formula: Node, width: int) -> Node:
     """Leave gaps out of every reduction, and scale every sum by columns / shared.
@@ -30,7 +28,7 @@ def skip_gaps(formula: Node, width: int) -> Node:
         if not read and term.width != width:
             return of
         shared = _present(read or [everything])
-        total = graph.reduce(of.op, apply("where", shared, term, literal(_NEUTRAL[of.op])))
+        total = graph.reduce(of.op, apply("where", shared, term, literal(graph.NEUTRAL[of.op])))
         if of.op != "sum":
             return total
         return apply("multiply", total, apply("divide", graph.constant(term.width or 0), graph.reduce("sum", shared)))

@@ -11,8 +11,8 @@ This adds one operation: `shared`, the sum of a term over the columns that both 
 from functools import reduce
 
 from howfar.formula import graph
-from howfar.formula.folding import NEUTRAL, substitute
-from howfar.formula.graph import BOTH, Node, X, Y, apply, literal, node
+from howfar.formula.folding import substitute
+from howfar.formula.graph import BOTH, NEUTRAL, Node, X, Y, apply, literal, node
 from howfar.formula.symbol import Symbol, call
 from howfar.formula.unstored import WIDTH, Unstored, count
 

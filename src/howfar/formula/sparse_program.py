@@ -16,8 +16,8 @@ from typing import NamedTuple
 import numpy as np
 
 from howfar.formula import graph
-from howfar.formula.folding import NEUTRAL, fold, substitute, whole_rows_only
-from howfar.formula.graph import BOTH, Node, X, Y, apply, literal, node
+from howfar.formula.folding import fold, substitute, whole_rows_only
+from howfar.formula.graph import BOTH, NEUTRAL, Node, X, Y, apply, literal, node
 from howfar.formula.overlap import NeedsMerging, Overlap, shared_count
 from howfar.formula.program import SOME
 from howfar.formula.unstored import NotSparse, Unstored

@@ -8,8 +8,8 @@ This adds two leaves:
 """
 
 from howfar.formula import graph
-from howfar.formula.folding import COMBINE, NEUTRAL, fold, repeated, substitute
-from howfar.formula.graph import Node, X, Y, apply, literal, node
+from howfar.formula.folding import COMBINE, fold, repeated, substitute
+from howfar.formula.graph import NEUTRAL, Node, X, Y, apply, literal, node
 
 WIDTH = node("width")
 
