@@ -1,5 +1,7 @@
 """Fitted variances and covariances."""
 
+import gc
+
 import mpmath as mp
 import numpy as np
 import pandas as pd
@@ -125,3 +127,20 @@ def test_shrunk_and_robust_always_work(covariance, rng):
         found = howfar.pairwise(Y[:1] + np.eye(3), Y, "mahalanobis", covariance=covariance)
         assert np.isfinite(found).all()
         assert found[:, 0].all()
+
+
+def test_a_loop_over_new_covariances_keeps_few_of_them(rng, monkeypatch):
+    import tracemalloc
+
+    from howfar.engine import compiled
+
+    monkeypatch.setattr(compiled, "_CONSTANT_BYTES_KEPT", 100_000)
+    X = rng.normal(size=(5, 100))
+    howfar.pairwise(X, metric="mahalanobis", VI=np.eye(100))
+    tracemalloc.start()
+    for scale in range(2, 42):
+        howfar.pairwise(X, metric="mahalanobis", VI=np.eye(100) * scale)
+    gc.collect()
+    kept = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert kept < 40 * np.eye(100).nbytes

@@ -1,10 +1,10 @@
 """A recipe's formula for rows of one width and dtype, with its kernels, each compiled when first needed."""
 
 from collections.abc import Hashable
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from howfar import config
 from howfar.codegen import packing, pairs
@@ -21,7 +21,7 @@ from howfar.metrics.ranking import shared_ranks
 from howfar.metrics.registry import Domain
 from howfar.once import once
 
-_FORMULAS_KEPT = 128
+_FORMULAS_KEPT, _CONSTANT_BYTES_KEPT = 128, 16 << 20
 
 
 class Compiled:
@@ -42,6 +42,10 @@ class Compiled:
         self.lanes = cpu.lanes(dtype)
         # Where others keep what they work out from the formula.
         self.derived: dict[Hashable, Any] = {}
+
+    @once
+    def constants(self) -> list[NDArray[np.float64]]:
+        return _constants_in(self.formula)
 
     @once
     def packed(self) -> Program:
@@ -67,7 +71,22 @@ class Compiled:
         return pairs.paired_kernel(self.target, self.dtype, self.plain.pair_code.result)
 
 
-_builtins: dict[Hashable, Compiled] = {}
+class _Recent:
+    """The formulas that were compiled lately. A loop that fits a new covariance each time must not fill the memory."""
+
+    def __init__(self) -> None:
+        self._formulas: dict[Hashable, Compiled] = {}
+        self._bytes, self.get = 0, self._formulas.get
+
+    def keep(self, key: Hashable, compiled: Compiled) -> Compiled:
+        if len(self._formulas) >= _FORMULAS_KEPT or self._bytes > _CONSTANT_BYTES_KEPT:
+            self._formulas.clear()
+            self._bytes = 0
+        self._bytes += sum(values.nbytes for values in compiled.constants)
+        return self._formulas.setdefault(key, compiled)
+
+
+_by_recipe, _by_formula = _Recent(), _Recent()
 
 
 def compile_recipe(recipe: Recipe, width: int, dtype: np.dtype[np.floating], boolean: bool = False) -> Compiled:
@@ -78,12 +97,9 @@ def compile_recipe(recipe: Recipe, width: int, dtype: np.dtype[np.floating], boo
     if recipe.key is None:
         return compile_formula(recipe, traced_formula(recipe, width, boolean), width, dtype)
     key = (recipe.key, width, dtype, config.current().instructions)
-    found = _builtins.get(key)
-    if found is None:
-        if len(_builtins) >= _FORMULAS_KEPT:
-            _builtins.clear()
-        found = _builtins[key] = compile_formula(recipe, traced_formula(recipe, width), width, dtype)
-    return found
+    return _by_recipe.get(key) or _by_recipe.keep(
+        key, compile_formula(recipe, traced_formula(recipe, width), width, dtype)
+    )
 
 
 def traced_formula(recipe: Recipe, width: int, boolean: bool = False) -> Node:
@@ -111,17 +127,19 @@ def compile_formula(recipe: Recipe, formula: Node, width: int, dtype: np.dtype[n
     allowed = metric.domain and _within_domain(metric.domain, width)
     if dtype == SINGLE and (metric.needs_double(**recipe.params) or _exceeds_single(formula)):
         formula, dtype = apply("round_to_single", formula), DOUBLE
-    return _compiled(formula, width, dtype, recipe.skips_gaps, target(instructions), allowed, metric.ranks)
-
-
-_compiled = lru_cache(_FORMULAS_KEPT)(Compiled)
+    key = (formula, width, dtype, recipe.skips_gaps, target(instructions), allowed, metric.ranks)
+    return _by_formula.get(key) or _by_formula.keep(key, Compiled(*key))
 
 
 def _within_domain(domain: Domain, width: int) -> Node:
     return trace(lambda x, y: np.all(domain.allows(x) & domain.allows(y)), width, {})
 
 
+def _constants_in(formula: Node) -> list[NDArray[np.float64]]:
+    return [of.detail.values for of in graph.walk(formula) if of.op == "constant"]
+
+
 def _exceeds_single(formula: Node) -> bool:
     """Return whether some constant is so large or small that float32 arithmetic with it is unsafe."""
-    sizes = (np.abs(of.detail.values) for of in graph.walk(formula) if of.op == "constant")
+    sizes = map(np.abs, _constants_in(formula))
     return any((((size > 0) & (size < 1e-30)) | ((size > 1e30) & (size < np.inf))).any() for size in sizes)

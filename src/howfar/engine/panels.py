@@ -11,6 +11,7 @@ from howfar.codegen.tiles import ROW_MULTIPLE
 from howfar.engine import schedule
 from howfar.engine.compiled import Compiled
 from howfar.engine.source import Floats
+from howfar.formula import bounds
 from howfar.formula.symmetry import is_symmetric
 from howfar.once import once
 
@@ -56,6 +57,14 @@ class Panels:
     def is_symmetric(self) -> bool:
         return is_symmetric(self.compiled.formula)
 
+    @once
+    def box_bound(self) -> bounds.BoxBound | None:
+        return bounds.box_bound(self.program)
+
+    @once
+    def product(self) -> bounds.Product | None:
+        return bounds.product_in(self.program)
+
     def shape(self, one_query: bool) -> tiles.Shape:
         return tiles.tile_shape(self.compiled.target, self.program.pair_code, one_query)
 
@@ -67,9 +76,9 @@ class Panels:
             self._kernels.setdefault(key, made)
         return self._kernels[key]
 
-    def limits(self, bounds: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Return the largest key that a distance within each bound can have."""
-        limits = bounds.copy()
+    def limits(self, distances: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Return the largest key that a pair within each distance can have."""
+        limits = distances.copy()
         search.limits_kernel(self.compiled.target, self.dtype, self.program.pair_code.limit)(self.program.table, limits)
         return limits
 

@@ -1,4 +1,4 @@
-"""A lower bound of a search key over a box of references, derived from the key itself.
+"""What a search key's form says about its lower bounds: over a box of references, or as a product of two rows.
 
 If the key only rises with each abs(x - y), its least value in a box is at the box's nearest point, which is x clamped
 to the box. Rounding keeps order, so the same arithmetic on that point is a bound for the computed keys too.
@@ -53,11 +53,36 @@ def _bare(of: Node) -> Node:
     return of.args[0] if of.op == "finite" else of
 
 
-def same_position(program: Program, a: Node, b: Node) -> Node | None:
+def _same_position(program: Program, a: Node, b: Node) -> Node | None:
     """If two nodes of lowered code are the same packed values, one of each row, return the first one's load."""
     a, b = _bare(a), _bare(b)
     are_loads = a.op == b.op == "load" and {a.sides, b.sides} == {X, Y} and a.width == b.width
     return a if are_loads and program.table[a.detail] == program.table[b.detail] else None
+
+
+class Product(NamedTuple):
+    """A key that is |u - v|**2 if it has `squares`, and else -u.v, over `width` packed positions from `start` on."""
+
+    squares: bool
+    start: int
+    width: int
+
+
+def product_in(program: Program) -> Product | None:
+    key = program.pair_code.key
+    if key is None or program.gaps:
+        return None
+    is_negated = key.op == "negative" or (key.op == "subtract" and graph.literal_value(key.args[0]) == 0)
+    total = key.args[-1] if is_negated else key
+    if total.op != "sum" or total.args[0].op != "multiply":
+        return None
+    a, b = total.args[0].args
+    if not is_negated and not (a is b and a.op == "subtract"):
+        return None
+    load = _same_position(program, *((a, b) if is_negated else a.args))
+    if load is None or load.width is None:
+        return None
+    return Product(not is_negated, int(program.table[load.detail]), int(program.table[total.detail[0]]))
 
 
 class _Analysis:
@@ -71,7 +96,7 @@ class _Analysis:
         op, args = of.op, of.args
         if not of.sides:
             return of if self._is_weight(of, count) else None
-        if op == "not_equal" and same_position(self._program, *args):
+        if op == "not_equal" and _same_position(self._program, *args):
             return of
         if op == "absolute" and self._gap_in(args[0], count):
             return of
@@ -105,7 +130,7 @@ class _Analysis:
     def _gap_in(self, of: Node, count: int) -> Node | None:
         """If a node is x - y times weights, return the x - y."""
         if of.op == "subtract":
-            return of if same_position(self._program, *of.args) else None
+            return of if _same_position(self._program, *of.args) else None
         orders = {"multiply": (of.args, of.args[::-1]), "divide": (of.args,)}.get(of.op, ())
         return next((self._gap_in(a, count) for a, b in orders if self._is_weight(b, count)), None)
 

@@ -32,6 +32,8 @@ _PARAMETERS = {"jensenshannon": {"base"}, "mahalanobis": {"VI"}, "minkowski": {"
 # On values other than 0 and 1, SciPy multiplies where howfar asks whether a value is 0.
 MULTIPLIED = frozenset({"dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule"})
 _UNDEFINED_FOR_ZEROS = frozenset({"braycurtis", "dice", "jensenshannon", "sokalsneath"})
+_HAVE_SPECIAL_NUMBERS = MULTIPLIED | _UNDEFINED_FOR_ZEROS
+_NONE = np.empty(0, np.intp)
 
 
 def takes(name: str, params: Mapping[str, Any]) -> bool:
@@ -44,8 +46,12 @@ def are_numbers(values: NDArray[Any]) -> bool:
     return values.dtype.kind in "biuf" and values.itemsize <= 8 and values.size > 0
 
 
-def special_rows(name: str | None, rows: NDArray[Any], params: Mapping[str, Any]) -> NDArray[np.intp]:
+def special_rows(
+    name: str | None, rows: NDArray[Any], params: Mapping[str, Any], are_finite: bool = False
+) -> NDArray[np.intp]:
     """Return the positions of the rows whose distances are left to SciPy."""
+    if are_finite and name not in _HAVE_SPECIAL_NUMBERS:
+        return _NONE
     special = np.zeros(len(rows), dtype=bool)
     if rows.dtype.kind != "b":
         usable = (rows == 0) | (rows == 1) if name in MULTIPLIED else np.isfinite(rows)

@@ -1,6 +1,7 @@
 """`cdist` and `pdist`."""
 
-from collections.abc import Mapping
+import operator
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
@@ -15,22 +16,22 @@ from howfar.engine.matrix import matrix
 from howfar.engine.recipe import Recipe, make_recipe
 from howfar.engine.rows import DOUBLE, Rows
 from howfar.engine.source import TileSource
-from howfar.errors import HowfarError
+from howfar.errors import HowfarError, TooLargeError
 from howfar.formula.graph import Untraceable
 from howfar.metrics.registry import Metric
 from howfar.scipy import conventions, vectors
 
+Sides = list[NDArray[Any]]
 Special = list[NDArray[np.intp]]
 
 
 def cdist(XA: Any, XB: Any, metric: Any = "euclidean", *, out: Any = None, **kwargs: Any) -> Any:
     """Return the distance from each row of XA to each row of XB, as `scipy.spatial.distance.cdist` does."""
     XA, XB = np.asarray(XA), np.asarray(XB)
-    opened = _open([XA, XB], metric, kwargs)
-    if opened is None or not _can_fill(out, (len(XA), len(XB)), XA, XB):
+    found = _computed(matrix, [XA, XB], metric, kwargs, out)
+    if found is None:
         return original.cdist(XA, XB, metric, out=out, **kwargs)
-    source, (rows, columns) = opened
-    result = matrix(source, out)
+    result, (rows, columns) = found
     if len(rows):
         result[rows] = original.cdist(XA[rows], XB, metric, **kwargs)
     if len(columns):
@@ -41,11 +42,10 @@ def cdist(XA: Any, XB: Any, metric: Any = "euclidean", *, out: Any = None, **kwa
 def pdist(X: Any, metric: Any = "euclidean", *, out: Any = None, **kwargs: Any) -> Any:
     """Return the distances between rows i < j as one vector, as `scipy.spatial.distance.pdist` does."""
     rows = np.asarray(X)
-    opened = _open([rows], metric, kwargs)
-    if opened is None or not _can_fill(out, (len(rows) * (len(rows) - 1) // 2,), rows):
+    found = _computed(condensed, [rows], metric, kwargs, out)
+    if found is None:
         return original.pdist(X, metric, out=out, **kwargs)
-    source, (special,) = opened
-    result = condensed(source, out)
+    result, (special,) = found
     if len(special):
         earlier = np.arange(len(rows))
         # Pair (i, j) is at starts[i] + j.
@@ -57,32 +57,45 @@ def pdist(X: Any, metric: Any = "euclidean", *, out: Any = None, **kwargs: Any) 
     return result
 
 
-def _can_fill(out: Any, shape: tuple[int, ...], *inputs: NDArray[Any]) -> bool:
-    if out is None:
-        return True
-    is_plain = isinstance(out, np.ndarray) and out.dtype == DOUBLE and out.shape == shape and out.flags.carray
-    return is_plain and not any(np.may_share_memory(out, rows) for rows in inputs)
-
-
-def _open(given: list[NDArray[Any]], metric: Any, params: Mapping[str, Any]) -> tuple[TileSource, Special] | None:
-    """Return a source, and each side's rows that it has stand-ins for; or None if the whole call is SciPy's."""
-    if not all(
-        rows.ndim == 2 and rows.shape[1] == given[0].shape[1] and conventions.are_numbers(rows) for rows in given
-    ):
+def _computed(
+    reduce: Callable[[TileSource, Any], Any], given: Sides, metric: Any, params: Mapping[str, Any], out: Any
+) -> tuple[Any, Special] | None:
+    """Return a result, and each side's rows that it has stand-ins for; or None if the whole call is SciPy's."""
+    for rows in given:
+        if rows.ndim != 2 or rows.shape[1] != given[0].shape[1] or not conventions.are_numbers(rows):
+            return None
+    if out is not None and not _can_fill(out, given):
         return None
-    sides = [rows if rows.dtype.kind == "b" else rows.astype(np.float64, copy=False) for rows in given]
-    name = _builtin_name(metric)
-    special = [conventions.special_rows(name, rows, params) for rows in sides]
-    if any(len(positions) == len(rows) for positions, rows in zip(special, sides, strict=True)):
-        return None
+    sides, name = (
+        [rows if rows.dtype.kind == "b" else np.asarray(rows, DOUBLE) for rows in given],
+        _builtin_name(metric),
+    )
     try:
         recipe = _builtin(name, params, sides) if name else _compiled_function(metric, params, given)
-        if recipe is None:
-            return None
-        rows = [Rows(_with_stand_ins(*side), "X") for side in zip(sides, special, strict=True)]
-        return open_source(recipe, rows[0], rows[-1]), special
     except HowfarError:
         return None
+    if recipe is None:
+        return None
+    # The engine notices NaN and infinity as it reads, so rows are searched for them only after it has refused one.
+    for are_finite in (True, False):
+        special = [conventions.special_rows(name, rows, params, are_finite) for rows in sides]
+        if any(map(operator.eq, map(len, special), map(len, sides))):
+            break
+        opened = list(map(_with_stand_ins, sides, special))
+        try:
+            return reduce(open_source(recipe, opened[0], opened[-1]), out), special
+        except TooLargeError:
+            raise
+        except HowfarError:
+            pass
+    return None
+
+
+def _can_fill(out: Any, given: Sides) -> bool:
+    n = len(given[0])
+    shape = (n, len(given[1])) if len(given) == 2 else (n * (n - 1) // 2,)
+    is_plain = isinstance(out, np.ndarray) and out.dtype == DOUBLE and out.shape == shape and out.flags.carray
+    return is_plain and not any(np.may_share_memory(out, rows) for rows in given)
 
 
 def _builtin_name(metric: Any) -> str | None:
@@ -95,7 +108,7 @@ def _builtin_name(metric: Any) -> str | None:
     return name if is_known else None
 
 
-def _builtin(name: str, params: Mapping[str, Any], sides: list[NDArray[Any]]) -> Recipe | None:
+def _builtin(name: str, params: Mapping[str, Any], sides: Sides) -> Recipe | None:
     if not conventions.takes(name, params):
         return None
     recipe = _recipe(name, **params) if params else _plain_recipe(name)
@@ -110,7 +123,7 @@ def _recipe(name: str, **params: Any) -> Recipe:
 _plain_recipe = cache(_recipe)
 
 
-def _compiled_function(metric: Any, params: Mapping[str, Any], given: list[NDArray[Any]]) -> Recipe | None:
+def _compiled_function(metric: Any, params: Mapping[str, Any], given: Sides) -> Recipe | None:
     # SciPy converts the arguments of a function that has one of its names, and other integers wrap round.
     is_plain = callable(metric) and getattr(metric, "__name__", "") not in conventions.NAMES
     if not is_plain or any(rows.dtype.kind not in "fi" for rows in given):
@@ -123,9 +136,8 @@ def _compiled_function(metric: Any, params: Mapping[str, Any], given: list[NDArr
     return recipe
 
 
-def _with_stand_ins(rows: NDArray[Any], special: NDArray[np.intp]) -> NDArray[Any]:
-    if not len(special):
-        return rows
-    rows = rows.copy()
-    rows[special] = 1
-    return rows
+def _with_stand_ins(rows: NDArray[Any], special: NDArray[np.intp]) -> Rows:
+    if len(special):
+        rows = rows.copy()
+        rows[special] = 1
+    return Rows(rows, "X")

@@ -1,8 +1,7 @@
 """Rows as 8-bit codes. codegen/screens.py has the arithmetic and its proof."""
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,37 +11,9 @@ from howfar.engine import schedule
 from howfar.engine.panels import Panels, new_buffer, padded
 from howfar.engine.rows import SINGLE
 from howfar.engine.source import Floats
-from howfar.formula import graph
-from howfar.formula.bounds import same_position
-from howfar.formula.program import Program
+from howfar.formula.bounds import Product
 
 _SAMPLE = 256
-
-
-class Product(NamedTuple):
-    """A key that is |u - v|**2 if it has `squares`, and else -u.v, over `width` packed positions from `start` on."""
-
-    squares: bool
-    start: int
-    width: int
-
-
-@lru_cache(128)
-def product_in(program: Program) -> Product | None:
-    key = program.pair_code.key
-    if key is None or program.gaps:
-        return None
-    is_negated = key.op == "negative" or (key.op == "subtract" and graph.literal_value(key.args[0]) == 0)
-    total = key.args[-1] if is_negated else key
-    if total.op != "sum" or total.args[0].op != "multiply":
-        return None
-    a, b = total.args[0].args
-    if not is_negated and not (a is b and a.op == "subtract"):
-        return None
-    load = same_position(program, *((a, b) if is_negated else a.args))
-    if load is None or load.width is None:
-        return None
-    return Product(not is_negated, int(program.table[load.detail]), int(program.table[total.detail[0]]))
 
 
 class Coder:

@@ -1,7 +1,6 @@
 """Pruning: search only the boxes of references that are within a strip of queries' bounds."""
 
 import math
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,7 +12,7 @@ from howfar.engine.collectors import Best, Collector, Pile
 from howfar.engine.panels import INSTRUCTIONS
 from howfar.engine.shortcuts import tree as kd
 from howfar.engine.source import Floats, TileSource
-from howfar.formula.bounds import BoxBound, box_bound
+from howfar.formula.bounds import BoxBound
 
 if TYPE_CHECKING:
     from howfar.engine.dense import DenseSource
@@ -30,13 +29,11 @@ FEWEST_PROBED = 1024
 # Queries this much sparser than the references share few boxes, so each goes alone.
 _SPARSE_QUERIES = 48
 
-_box_bound = lru_cache(128)(box_bound)
-
 
 def attempt(dense: "DenseSource", k: int | None, radius: float | None, brute_seconds: float) -> TileSource | None:
     """Return a pruning source if a trial on some of the queries shows that it pays."""
     panels, (n, m) = dense.panels, dense.shape
-    bound = _box_bound(panels.program) if panels.width <= _WIDEST else None
+    bound = panels.box_bound if panels.width <= _WIDEST else None
     if bound is None:
         return None
     is_self = dense.queries is dense.references

@@ -12,7 +12,7 @@ from howfar.engine import blocks, schedule
 from howfar.engine.collectors import Best, Collector, Integers, Pile
 from howfar.engine.panels import INSTRUCTIONS, Panels
 from howfar.engine.rows import SINGLE
-from howfar.engine.shortcuts.codes import Coder, product_in
+from howfar.engine.shortcuts.codes import Coder
 from howfar.engine.source import Floats, TileSource
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def _shortlist_length(k: int) -> int:
 def attempt(dense: "DenseSource", k: int | None, radius: float | None, queries: int) -> TileSource | None:
     """Return a screening source if the key is a product, and there is enough work to repay coding the references."""
     panels = dense.panels
-    product = product_in(panels.program)
+    product = panels.product
     if product is None or not _NARROWEST <= product.width <= _WIDEST or not screens.can_screen(panels.compiled.target):
         return None
     if queries < FEWEST_QUERIES or not pays(dense, product.width, k):
