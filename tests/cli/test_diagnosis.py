@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from howfar.cli.app import run
+
 
 @pytest.fixture
 def table(howfar_command, rng):
@@ -69,3 +71,10 @@ def test_report(howfar_command):
     assert "Wrote page.html" in howfar_command("report", "people.csv", "-o", "page.html").err
     assert Path("page.html").read_text(encoding="utf-8").startswith("<!doctype html>")
     assert "is the input" in howfar_command("report", "people.csv", "-o", "people.csv", status=2).err
+
+
+def test_a_pipe_gets_the_page_and_a_terminal_is_asked_for_a_file(howfar_command, capsys):
+    assert "-o report.html" in howfar_command("report", "people.csv", terminal=True, status=2).err
+    howfar_command("report", "people.csv", "-o", "page.html")
+    assert run(["report", "people.csv"]) == 0
+    assert capsys.readouterr().out == Path("page.html").read_text(encoding="utf-8")

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist, pdist
 from scipy.stats import spearmanr, zscore
 
 import howfar
-from howfar.diagnose import trials
+from howfar.diagnose import samples
 
 
 def test_overlap_and_rank_correlation_match_scipys(rng):
@@ -94,7 +94,7 @@ def test_a_rare_class_can_be_predicted(rng):
 
 
 def test_a_long_table_is_compared_within_a_sample(rng, monkeypatch):
-    monkeypatch.setattr(trials, "MOST_REFERENCES", 100)
+    monkeypatch.setattr(samples, "MOST_REFERENCES", 100)
     table = pd.DataFrame(rng.normal(size=(400, 3)))
     whole, part = (
         howfar.compare(each, ["manhattan", "chebyshev"]) for each in (table, howfar.Space(table, sample=100))
@@ -102,3 +102,11 @@ def test_a_long_table_is_compared_within_a_sample(rng, monkeypatch):
     assert "Neighbours are from a sample of 100 of the 400 rows" in whole.summary[-1]
     assert "1,000" not in whole.summary[-1]
     pd.testing.assert_frame_equal(whole.changed, part.changed)
+
+
+def test_wide_rows_are_tried_under_cosine_unless_their_width_is_of_levels(rng):
+    embeddings = howfar.compare(rng.normal(size=(30, 210)))
+    assert "cosine, standard" in embeddings.names
+    assert "Left out mahalanobis, for which these rows would have 210 columns" in embeddings.summary[-1]
+    shops = howfar.Space({"x": rng.random(420), "shop": np.arange(420) // 2}, kinds={"shop": "category"})
+    assert "Left out cosine and mahalanobis" in howfar.compare(shops).summary[-1]

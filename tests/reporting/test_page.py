@@ -107,3 +107,11 @@ def test_the_input_is_never_replaced(tmp_path):
     for data in (path, howfar.Space(path)):
         with pytest.raises(ValueError, match="is the input"):
             howfar.report(data, path)
+
+
+def test_the_verdict_has_the_segments_and_outliers(rng, tmp_path):
+    rows = np.vstack([rng.normal(size=(200, 2)) + 12 * (np.arange(200) % 2)[:, None], [[-3, 6]]])
+    written = howfar.report(rows, tmp_path / "report.html")
+    assert written.verdict[-2:] == ["There is evidence of 2 segments.", "1 row stands out from the rest."]
+    assert "coloured by segment" in written.path.read_text(encoding="utf-8")
+    assert "1 row stands out from the rest.\nWrote" in repr(written)

@@ -9,7 +9,6 @@ from howfar.cli import output as results
 from howfar.cli.messages import report, report_notes, report_sentences, with_flags
 from howfar.cli.opening import open_space
 from howfar.cli.options import File, Output, takes_table_options
-from howfar.display import shown
 from howfar.errors import HowfarError
 
 Id = Annotated[str, typer.Argument(metavar="ID")]
@@ -17,7 +16,10 @@ Id = Annotated[str, typer.Argument(metavar="ID")]
 
 @takes_table_options
 def inspect(file: File, output: Output = None, *, options: dict[str, Any]) -> None:
-    """Say what each column is taken for, why, its share of the distance, and any reason to doubt the distance."""
+    """Judge each column, and look for reasons to doubt the distance.
+
+    The table has each column's kind, the reason for it, its gaps and its share of the distance.
+    """
     import polars as pl
 
     from howfar.diagnose.auditing import audit
@@ -36,12 +38,12 @@ def inspect(file: File, output: Output = None, *, options: dict[str, Any]) -> No
 
 @takes_table_options
 def explain(file: File, a: Id, b: Id, output: Output = None, *, options: dict[str, Any]) -> None:
-    """Split the distance between two rows into a part for each column."""
+    """Split two rows' distance into a part for each column."""
     results.check(output, file)
     parts = open_space(file, options).explain(a, b)
     results.deliver(parts, output, is_short=False)
     distance, typical = parts["part"].sum(), parts["typical"].sum()
-    print(f"The distance is {distance:.6g}, and a typical pair's is {typical:.6g}.", file=sys.stderr)
+    report_sentences([f"The distance is {distance:.6g}, and a typical pair's is {typical:.6g}."])
 
 
 @takes_table_options
@@ -51,10 +53,10 @@ def fit(
     *,
     options: dict[str, Any],
 ) -> None:
-    """Save a fitted space, which other commands then take as their FILE."""
+    """Save a fitted space, to use as the other commands' FILE."""
     from howfar.storage.writing import check_output
 
     check_output(output, [file])
     space = open_space(file, options)
     space.save(output)
-    print(f"Saved a space of {len(space):,} rows to {shown(output)}.", file=sys.stderr)
+    report_sentences([f"Saved a space of {len(space):,} rows to {output}."])

@@ -1,8 +1,8 @@
 """The commands that judge a distance."""
 
 import csv
-import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -11,7 +11,7 @@ from howfar.cli import output as results
 from howfar.cli.messages import report_sentences
 from howfar.cli.opening import open_space
 from howfar.cli.options import File, Output, takes_table_options
-from howfar.display import shown
+from howfar.errors import InputError
 
 if TYPE_CHECKING:
     from howfar.tables.space import Space
@@ -33,7 +33,10 @@ def compare(
     *,
     options: dict[str, Any],
 ) -> None:
-    """Set metrics and scalings side by side, and with --target say which predicts best."""
+    """Set metrics and scalings side by side.
+
+    With --target, say which predicts it best.
+    """
     from howfar.diagnose.comparison import compare
 
     results.check(output, file)
@@ -57,19 +60,18 @@ def tune(
 ) -> None:
     """Find the distance whose neighbours best predict --target."""
     from howfar.diagnose.tuning import tune
-    from howfar.errors import InputError
     from howfar.storage.writing import check_output
 
     results.check(output, file)
     if save is not None:
         check_output(save, [file])
-        if save == output:
+        if output is not None and Path(save).resolve() == Path(output).resolve():
             raise InputError("--save and -o name one file, and the table would replace the space. Give two names.")
     found = tune(_open(file, options, seed), metrics=metric or None, scales=scale or None, weigh=weigh, seed=seed)
     report_sentences(found.summary)
     if save is not None:
         found.space.save(save)
-        print(f"Saved the winner to {shown(save)}.", file=sys.stderr)
+        report_sentences([f"Saved the winner to {save}."])
     results.deliver(found.to_frame(), output)
 
 
@@ -89,7 +91,7 @@ def fit_p(
     separator: Layout = None,
     encoding: Layout = None,
 ) -> None:
-    """Fit Minkowski's p and a factor to observed distances or travel times."""
+    """Fit Minkowski's p to observed distances or travel times."""
     from howfar.diagnose.travel import fit_p
     from howfar.diagnose.trips import read_trips
     from howfar.storage.reading import FileOptions
@@ -106,18 +108,26 @@ def fit_p(
 @takes_table_options
 def report(
     file: File,
-    output: Annotated[str, typer.Option("-o", "--output", metavar="NAME.html", help="Where to write the page.")],
+    output: Annotated[
+        str | None, typer.Option("-o", "--output", metavar="NAME.html", help="Where to write it, if not to a pipe.")
+    ] = None,
     seed: Seed = 0,
     *,
     options: dict[str, Any],
 ) -> None:
-    """Write one page on the table's distance, which works offline."""
-    from howfar.reporting.page import report
+    """Write one offline page: findings, segments and outliers."""
+    from howfar.reporting.page import render, report
     from howfar.storage.writing import check_output
 
-    check_output(output, [file])
-    written = report(_open(file, options, seed), output, seed=seed)
-    report_sentences([*written.verdict, f"Wrote {output}."])
+    if results.is_for_people(output):
+        raise InputError("The report is a web page. Name a file for it, as in -o report.html, and open that.")
+    if output is None:
+        page, verdict = render(_open(file, options, seed), seed)
+        typer.echo(page, nl=False)
+        report_sentences(verdict)
+    else:
+        check_output(output, [file])
+        report_sentences(report(_open(file, options, seed), output, seed=seed).summary)
 
 
 def _open(file: str, options: dict[str, Any], seed: int) -> "Space":

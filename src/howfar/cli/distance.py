@@ -1,3 +1,5 @@
+"""The command for two rows that are typed out."""
+
 import re
 from typing import Annotated, Any
 
@@ -24,7 +26,7 @@ def distance(
     ] = None,
     output: Output = None,
 ) -> None:
-    """Give the distance between two rows, such as 1,2,3 and -1,-2,-3."""
+    """Give the distance between two rows, such as 1,2 and -3,4."""
     import polars as pl
 
     from howfar.tables.gower import refuse_gower

@@ -1,3 +1,5 @@
+"""The command that shows the catalogue."""
+
 from typing import Annotated, Any
 
 import typer
@@ -12,7 +14,10 @@ def metrics(
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="One metric, to describe in full.")] = None,
     output: Output = None,
 ) -> None:
-    """List the metrics, or describe one: its formula, range and axioms, when to use it and how it fails."""
+    """List the metrics, or describe one.
+
+    A description has the formula, the range, the axioms, when to use the metric and how it fails.
+    """
     import polars as pl
 
     from howfar.api.catalogue import describe, entries

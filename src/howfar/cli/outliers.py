@@ -4,9 +4,10 @@ import typer
 
 import howfar
 from howfar.cli import output as results
+from howfar.cli.messages import report_sentences
 from howfar.cli.opening import open_space
 from howfar.cli.options import File, Output, takes_table_options
-from howfar.cli.presenting import Plot, check_plot, save_plot, say
+from howfar.cli.presenting import Plot, check_plot, save_plot
 
 _USUAL_TOP = 10
 
@@ -30,7 +31,7 @@ def outliers(
     check_plot(plot, file)
     space = open_space(file, options)
     found = howfar.outliers(space, method, k=k, share=share, covariance=covariance, bandwidth=bandwidth)
-    say(found.summary)
+    report_sentences(found.summary)
     if results.is_for_people(output):
         shown = found.top(top or max(found.flagged.sum(), _USUAL_TOP))
         results.deliver(shown["id", "score", "flagged", "kind", "why"], output, is_short=top is None)

@@ -4,9 +4,10 @@ import typer
 
 import howfar
 from howfar.cli import output as results
+from howfar.cli.messages import report_sentences
 from howfar.cli.opening import open_space
 from howfar.cli.options import Output, takes_table_options
-from howfar.cli.presenting import Count, Plot, check_plot, count_of, save_plot, say
+from howfar.cli.presenting import Count, Plot, check_plot, count_of, save_plot
 from howfar.errors import InputError
 
 
@@ -33,7 +34,7 @@ def predict(
         raise InputError("There is nothing to predict. Name the column with --target.")
     target = options.pop("target", None) if is_saved(train) else None
     found = howfar.predict(open_space(train, options), new, target, k=count_of(k), vote=vote)
-    say(found.summary)
+    report_sentences(found.summary)
     frame = found.explain() if explain else found.to_frame()
     if results.is_for_people(output):
         frame = frame.drop(name for name in frame.columns if name.startswith("p("))

@@ -1,14 +1,12 @@
 """What the commands with a summary and a picture share."""
 
-import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from howfar.cli.messages import with_flags
-from howfar.display import shown
+from howfar.cli.messages import report_sentences
 from howfar.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,11 +18,6 @@ Count = Annotated[str, typer.Option("-k", "--k", metavar="K", help="A whole numb
 
 def count_of(text: str) -> int | str:
     return int(text) if text.isdecimal() else text  # the library says what is wrong with any other word
-
-
-def say(sentences: Iterable[str]) -> None:
-    for sentence in sentences:
-        print(shown(with_flags(sentence)), file=sys.stderr)
 
 
 def check_plot(name: str | None, *inputs: str | None) -> None:
@@ -42,4 +35,4 @@ def save_plot(draw: Callable[[], "Figure"], name: str | None) -> None:
     if name is not None:
         with replacing(name) as file:
             draw().savefig(file, format=Path(name).suffix[1:].lower(), dpi=150)
-        say([f"Drew {name}."])
+        report_sentences([f"Drew {name}."])

@@ -5,8 +5,8 @@ import typer
 
 import howfar
 from howfar.cli import output as results
+from howfar.cli.messages import report_sentences
 from howfar.cli.options import Output, takes_table_options
-from howfar.cli.presenting import say
 from howfar.errors import InputError, check_choice
 
 _FOR_RATINGS = ("decimal", "dayfirst", "sheet", "header", "separator", "encoding")
@@ -54,13 +54,15 @@ def recommend(
     results.check(output, file)
     options |= {"by": by, "k": k, "shrinkage": shrinkage, "center": center, "metric": metric, "repeats": repeats}
     model = howfar.Recommender(file, user, item, rating, time=time, **options)
-    say(model.summary)
+    report_sentences(model.summary)
     if evaluate:
         found = model.evaluate(n, liked=liked)
-        say(found.summary)
+        report_sentences(found.summary)
         results.deliver(found.to_frame(), output)
     else:
         if users and not similar:
-            say(f"User {each!r} is not in the table, and gets popular items." for each in model.new_users(users))
+            report_sentences(
+                f"User {each!r} is not in the table, and gets popular items." for each in model.new_users(users)
+            )
         ask = {None: model.recommend, "users": model.similar_users, "items": model.similar_items}[similar]
         results.deliver(ask(users or None, n), output)

@@ -5,9 +5,10 @@ import typer
 
 import howfar
 from howfar.cli import output as results
+from howfar.cli.messages import report_sentences
 from howfar.cli.opening import open_space
 from howfar.cli.options import File, Output, takes_table_options
-from howfar.cli.presenting import Count, Plot, check_plot, count_of, save_plot, say
+from howfar.cli.presenting import Count, Plot, check_plot, count_of, save_plot
 from howfar.errors import InputError
 
 
@@ -42,9 +43,9 @@ def segments(
     new = space.read(assign) if assign else None
     found = howfar.segments(space, count_of(k), method, linkage=linkage, radius=radius, min_rows=min_rows, seed=seed)
     if profile or (new is None and results.is_for_people(output)):
-        say(found.summary)
+        report_sentences(found.summary)
         results.deliver(found.profile, output)
-        say(["For each row's segment, add -o NAME.csv or use a pipe."] if not profile else [])
+        report_sentences(["For each row's segment, add -o NAME.csv or use a pipe."] if not profile else [])
     else:
         print(found, file=sys.stderr)
         frame = found.to_frame() if new is None else pl.DataFrame({"id": new.ids, "segment": found.assign(new)})

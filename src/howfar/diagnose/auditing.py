@@ -8,7 +8,8 @@ from howfar.api.calls import pairwise
 from howfar.diagnose import column_checks, noise, row_checks, severe
 from howfar.diagnose.evidence import Evidence, contrast
 from howfar.diagnose.findings import Finding
-from howfar.diagnose.result import Result, said_sample
+from howfar.diagnose.result import Result
+from howfar.diagnose.samples import said_sample
 from howfar.errors import InputError, check_choice
 from howfar.models.spaces import as_space
 from howfar.models.targets import levels_of

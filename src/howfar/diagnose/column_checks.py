@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from howfar.diagnose.evidence import Evidence
 from howfar.diagnose.findings import Finding, builtin_name, ignoring, without
-from howfar.diagnose.trials import affordable_rows
+from howfar.diagnose.samples import affordable_rows
 from howfar.diagnose.twins import comparable
 from howfar.display import listed
 from howfar.tables.column import Column, Flags, Floats, Positions

@@ -7,8 +7,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from howfar.diagnose.recipes import Candidate, affordable, candidates, own_candidate
-from howfar.diagnose.result import Result, said_sample
-from howfar.diagnose.trials import MOST_SCORED, Labelled, Outcome, Trials, affordable_rows
+from howfar.diagnose.result import Result
+from howfar.diagnose.samples import affordable_rows, at_most, said_sample
+from howfar.diagnose.trials import MOST_SCORED, Labelled, Outcome, Trials
 from howfar.display import listed
 from howfar.errors import HowfarError, InputError, check_choice
 from howfar.models.spaces import as_space
@@ -54,10 +55,9 @@ def compare(
     if len(space) < 3:
         raise InputError(f"There are only {len(space)} rows, so every distance finds the same neighbours. Give more.")
     is_default = metrics is None and scales is None
-    wanted = _usual(space) if is_default else candidates(space, metrics, scales)
+    wanted, left_out = _usual(space) if is_default else (candidates(space, metrics, scales), [])
     most = affordable_rows(space)
-    rows = Sample(most, seed).positions(len(space))
-    searched = space.refit(rows) if len(rows) < len(space) else space
+    rows, searched = Sample(most, seed).positions(len(space)), at_most(space, most, seed)
     k = min(int(k), max((len(rows) - 1) // 2, 1))
     sample, pairs = Sample(_QUERIES, seed), np.triu_indices(min(_PAIRED, len(rows)), 1)
     trials, notes = None, said_sample("Neighbours are from", len(rows), len(space), seed)
@@ -79,7 +79,7 @@ def compare(
         except HowfarError as error:
             if not is_default or not tried:
                 raise
-            notes.append(f"Left out {candidate.name}: {error}")
+            left_out.append(f"Left out {candidate.name}: {error}")
             continue
         tried.append(candidate)
         lists.append(found[0])
@@ -88,13 +88,14 @@ def compare(
     voters = trials.best_k(max(outcomes, key=_best_value)) if trials else None
     scored = [each[voters] for each in outcomes if voters]
     queries = rows[sample.positions(len(rows))]
-    return Comparison(space, tried, queries, np.array(lists), distances, scored, voters, notes)
+    return Comparison(space, tried, queries, np.array(lists), distances, scored, voters, notes + left_out)
 
 
-def _usual(space: Space) -> list[Candidate]:
-    own = own_candidate(space)
-    others = [*candidates(space, affordable(space, _METRICS), None), *candidates(space, None, _SCALES)]
-    return [own, *{each.name: each for each in others if each.name != own.name}.values()]
+def _usual(space: Space) -> tuple[list[Candidate], list[str]]:
+    """Return the space's own recipe and those that are one change away, and a note on any that are too slow."""
+    own, (metrics, left_out) = own_candidate(space), affordable(space, _METRICS)
+    others = [*candidates(space, metrics, None), *candidates(space, None, _SCALES)]
+    return [own, *{each.name: each for each in others if each.name != own.name}.values()], left_out
 
 
 def _best_value(outcomes: dict[int, Outcome]) -> float:
@@ -174,11 +175,9 @@ class Comparison(Result):
         if (least := self.overlap.min()) >= _SAME_OVERLAP:
             return f"There is no difference in the neighbours: any two share at least {least:.0%}."
         others = sorted(zip(self.overlap[0, 1:], self.names[1:], strict=True))
-        ends = [f"{name!r} keeps {share:.0%}" for share, name in dict.fromkeys((others[-1], others[0]))]
-        return (
-            f"The choice changes the neighbours: of a row's {self._k} nearest under {self.names[0]!r}, "
-            f"{' and '.join(ends)}{', with the other recipes between' * (len(others) > 2)}."
-        )
+        ends = " to ".join(f"{share:.0%} ({name!r})" for share, name in dict.fromkeys((others[0], others[-1])))
+        keep = "the other recipe keeps" if len(others) == 1 else "the other recipes keep from"
+        return f"The choice changes the neighbours: {keep} {ends} of a row's {self._k} nearest under {self.names[0]!r}."
 
     @property
     def summary(self) -> list[str]:

@@ -1,18 +1,16 @@
 """The choices that `compare` and `tune` set side by side."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from howfar.errors import InputError, check_choice
 from howfar.tables.gower import find_for_table
 from howfar.tables.scaling import SCALES
 from howfar.tables.space import Space
 
-_MOST_ONE_HOT = 200
-_ON_PARTS = ("manhattan", "euclidean", "chebyshev", "minkowski", "gower")
+_MOST_COLUMNS = 200
+_ON_VECTORS = ("cosine", "mahalanobis")
 
 
 class Candidate(NamedTuple):
@@ -52,11 +50,16 @@ def candidates(space: Space, metrics: Any, scales: Any) -> list[Candidate]:
     ]
 
 
-def affordable(space: Space, metrics: Iterable[str]) -> list[str]:
-    """Leave out the metrics that need a column for each level, if there are very many."""
-    preparation = space.view.preparation
-    width = sum(len(feature.vector_names()) for feature in preparation.features) if preparation else np.inf
-    return [metric for metric in metrics if width <= _MOST_ONE_HOT or metric.partition(":")[0] in _ON_PARTS]
+def affordable(space: Space, metrics: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Return the metrics that are quick on this table, and a note on the others."""
+    if (preparation := space.view.preparation) is None:
+        return [metric for metric in metrics if metric not in _ON_VECTORS], []
+    width = sum(len(feature.vector_names()) for feature in preparation.features)
+    # Cosine pays for each level of a category, and Mahalanobis for each pair of columns.
+    costs = {"cosine": width - len(preparation.features), "mahalanobis": width}
+    slow = [metric for metric in metrics if costs.get(metric, 0) > _MOST_COLUMNS]
+    note = f"Left out {' and '.join(slow)}, for which these rows would have {width:,} columns."
+    return [metric for metric in metrics if metric not in slow], [note] * bool(slow)
 
 
 def spelled(metric: str, params: Mapping[str, Any]) -> str:

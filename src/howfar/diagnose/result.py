@@ -14,8 +14,3 @@ class Result(Displayed):
     def to_frame(self) -> Any:
         """Return the result's table, in the caller's kind of frame."""
         return as_frame(self._table(), self._library)
-
-
-def said_sample(what: str, taken: int, count: int, seed: int) -> list[str]:
-    """Return a sentence that owns up to a sample, if it is one."""
-    return [f"{what} a sample of {taken:,} of the {count:,} rows, with seed {seed}."] if taken < count else []

@@ -8,7 +8,8 @@ import numpy as np
 
 from howfar.api.calls import paired
 from howfar.diagnose.axioms import plane
-from howfar.diagnose.result import Result, said_sample
+from howfar.diagnose.result import Result
+from howfar.diagnose.samples import said_sample
 from howfar.engine.rows import Rows
 from howfar.errors import InputError, check_choice
 from howfar.inputs.sides import align, read_numbers

@@ -23,13 +23,7 @@ FEWEST_ROWS = 20
 _FOLDS = 5
 # How often noise may pass for a difference.
 _FALSE_ALARMS = 0.005
-MOST_SCORED, MOST_REFERENCES = 4000, 50_000
-_FEWEST_REFERENCES, _REFERENCE_CELLS = 1000, 2_000_000
-
-
-def affordable_rows(space: Space) -> int:
-    """Return how many rows to search among, where many distances are tried. Wide rows get fewer."""
-    return min(max(_REFERENCE_CELLS // len(space.view.owners), _FEWEST_REFERENCES), MOST_REFERENCES)
+MOST_SCORED = 4000
 
 
 class Labelled(NamedTuple):

@@ -9,17 +9,9 @@ import numpy as np
 
 from howfar.diagnose.recipes import Candidate, affordable, candidates, own_candidate
 from howfar.diagnose.relevance import relevance
-from howfar.diagnose.result import Result, said_sample
-from howfar.diagnose.trials import (
-    MOST_REFERENCES,
-    MOST_SCORED,
-    Changes,
-    Fold,
-    Labelled,
-    Outcome,
-    Trials,
-    affordable_rows,
-)
+from howfar.diagnose.result import Result
+from howfar.diagnose.samples import MOST_REFERENCES, affordable_rows, said_sample
+from howfar.diagnose.trials import MOST_SCORED, Changes, Fold, Labelled, Outcome, Trials
 from howfar.diagnose.weighting import learn_weights
 from howfar.errors import HowfarError, InputError, check_choice
 from howfar.models.spaces import as_space
@@ -82,10 +74,10 @@ def tune(
         outcomes = trials.run(changes)
         return Entry(candidate, outcomes, trials.best_k(outcomes))
 
-    default, left_out = enter(own_candidate(space), {}), []
-    entries = [default]
-    usual = affordable(space, METRICS)
-    for each in candidates(space, usual if metrics is None else metrics, SCALES if scales is None else scales):
+    wanted, left_out = affordable(space, METRICS) if metrics is None else (metrics, [])
+    others = candidates(space, wanted, SCALES if scales is None else scales)
+    entries = [default := enter(own_candidate(space), {})]
+    for each in others:
         if each.name != default.candidate.name:
             try:
                 entries.append(enter(each, each.changes))
