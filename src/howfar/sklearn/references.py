@@ -14,7 +14,7 @@ from howfar.engine.collectors import Integers
 from howfar.engine.rows import Rows
 from howfar.engine.source import TileSource
 from howfar.errors import HowfarError
-from howfar.inputs.sides import read_call
+from howfar.inputs.sides import read_call, read_queries, read_references
 from howfar.models.algorithms.subsets import take
 from howfar.sklearn.measure import Measure
 
@@ -49,11 +49,17 @@ def one_source(measure: Measure, sides: list[Any], keeps_single: bool = False) -
 
 
 class References(Index):
-    """An index of checked rows, which converts them and its queries as the measure says."""
+    """An index of checked rows, which converts them and its queries as the measure says.
+
+    In cross-validation an estimator is asked once. So the first search prepares only what it repays by itself.
+    """
 
     def __init__(self, X: Any, measure: Measure) -> None:
-        self.measure = measure
-        super().__init__(measure.converted(X), measure.metric_for(X), **measure.params)
+        self.measure, params = measure, copy.deepcopy(measure.params)
+        self._recipe, rows = read_references(measure.converted(X), measure.metric_for(X), params)
+        self._rows, self._kept = rows.copy(), {}
+        self.source()  # which refuses a bad parameter, and traces a function as it is now
+        self._is_new = self._recipe.metric.is_builtin
 
     @property
     def values(self) -> Any:
@@ -65,7 +71,10 @@ class References(Index):
             X = self.measure.converted(X)
             is_comparable = type(self._rows) is Rows and isinstance(X, np.ndarray) and X.dtype == self.values.dtype
             X = None if is_comparable and np.array_equal(X, self.values) else X
-        return self.source(X)
+        if not self._is_new:
+            return self.source(X)
+        self._is_new = False
+        return open_source(self._recipe, self._rows if X is None else read_queries(X, self._rows), self._rows)
 
     def only(self, positions: Integers) -> Self:
         """Return some of the rows, under the metric as it was fitted on all."""
