@@ -6,7 +6,7 @@ from sklearn.metrics import silhouette_samples
 from sklearn.neighbors import LocalOutlierFactor
 
 import howfar
-from howfar.models.algorithms import silhouette
+from howfar.models.algorithms import density, silhouette
 from howfar.models.algorithms.density import KERNELS, log_kernel_sums
 from howfar.models.algorithms.lof import fit_lof
 from howfar.models.algorithms.silhouette import silhouettes
@@ -95,3 +95,14 @@ def test_lof_is_scikit_learns(rng):
     found, expected = fit_lof(*howfar.neighbors(Y, k=20)), LocalOutlierFactor(novelty=True).fit(Y)
     np.testing.assert_allclose(found.factors, -expected.negative_outlier_factor_)
     np.testing.assert_allclose(found.factors_of(*howfar.neighbors(X, Y, k=20)), -expected.score_samples(X))
+
+
+@pytest.mark.parametrize("kernel", ["tophat", "epanechnikov", "linear", "cosine"])
+@pytest.mark.parametrize("pairs_at_once", [500, 10**6])
+def test_narrow_kernels_are_summed_over_a_search(source_of, rng, monkeypatch, kernel, pairs_at_once):
+    monkeypatch.setattr(density, "_WORTH_A_SEARCH", 0)
+    monkeypatch.setattr(density, "_PAIRS_AT_ONCE", pairs_at_once)
+    monkeypatch.setattr(density, "sums", None)
+    Y, X, weights = rng.normal(size=(900, 2)), rng.normal(size=(300, 2)), rng.random(900)
+    found = log_kernel_sums(source_of(Y, X=X), 0.2, kernel, weights)
+    np.testing.assert_allclose(found, expected_logs(cdist(X, Y), 0.2, kernel, weights), atol=1e-10)

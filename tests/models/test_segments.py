@@ -10,7 +10,7 @@ from sklearn.datasets import make_blobs, make_moons
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 import howfar
-from howfar.models import linkage
+from howfar.models import linkage, segment_trials, vectors
 from howfar.models.segmentation import METHODS
 
 BLOBS, TRUTH = make_blobs([90, 60, 30], centers=[[0, 0, 0], [9, 9, 0], [0, 9, 18]], random_state=0)
@@ -41,6 +41,36 @@ def test_single_linkage_without_a_matrix(rng, monkeypatch, digits):
     monkeypatch.setattr(linkage, "_FEW_ROWS", 0)
     ours = linkage.merges_of(howfar.Index(X).source(), "single")
     np.testing.assert_allclose(hierarchy.cophenet(ours), hierarchy.cophenet(hierarchy.linkage(X, "single")))
+
+
+@pytest.mark.parametrize("shape", [(300, 1), (400, 5)])
+def test_wards_linkage_without_a_matrix(rng, monkeypatch, shape):
+    X = rng.normal(size=shape)
+    X[:40] = X[rng.integers(40, 45, 40)]
+    monkeypatch.setattr(linkage, "_FEW_ROWS", 0)
+    ours = linkage.merges_of(howfar.Index(X).source(), "ward")
+    np.testing.assert_allclose(hierarchy.cophenet(ours), hierarchy.cophenet(hierarchy.ward(X)), atol=1e-12)
+
+
+def test_wards_heights_add_up_to_the_variance_among_ties(rng, monkeypatch):
+    X = rng.integers(9, size=(500, 3)).astype(float)
+    monkeypatch.setattr(linkage, "_FEW_ROWS", 0)
+    ours = linkage.merges_of(howfar.Index(X).source(), "ward")
+    assert hierarchy.is_valid_linkage(ours)
+    assert (ours[:, 2] ** 2).sum() / 2 == pytest.approx(X.var(axis=0).sum() * 500)
+
+
+def test_evidence_in_a_wide_table_comes_from_some_columns(rng, monkeypatch):
+    monkeypatch.setattr(segment_trials, "_MOST_COLUMNS", 12)
+    X = rng.normal(size=(200, 60))
+    assert not howfar.segments(X, 2).evidence
+    assert howfar.segments(X + 5 * rng.integers(2, size=(200, 1)), 2).evidence
+
+
+def test_covariances_of_too_many_columns_are_refused(monkeypatch):
+    monkeypatch.setattr(vectors, "MOST_COVARYING", 2)
+    with pytest.raises(howfar.InputError, match="method='kmeans'"):
+        howfar.segments(BLOBS, 3, "gmm")
 
 
 def test_dbscan_suggests_a_radius_and_follows_shapes():

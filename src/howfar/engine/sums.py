@@ -19,7 +19,7 @@ from howfar.codegen.target import target
 from howfar.engine import blocks, schedule
 from howfar.engine.collectors import Integers
 from howfar.engine.matrix import fill_checked
-from howfar.engine.source import TileSource
+from howfar.engine.source import Floats, TileSource
 
 Doubles = NDArray[np.float64]
 
@@ -74,6 +74,15 @@ def sums(
 
     schedule.run(range(len(tasks)), work, len(tasks), blocks.threads(source))
     return out
+
+
+def sums_of_lists(distances: Floats, term: Term, weights: Doubles, offsets: Integers) -> Doubles:
+    """Return the sum of weight x term over each of some lists, which lie end to end between `offsets`."""
+    add = kernels.sum_kernel(target(config.current().instructions), float_type(distances.dtype), term.name, False)
+    line, weights = np.pad(distances, (0, LANES))[None], np.pad(weights, (0, LANES))
+    out, zeros = np.empty((1, len(offsets) - 1)), np.zeros((1, 1))
+    add(line, term.bandwidth, zeros, zeros, zeros, weights, offsets, out, zeros)
+    return np.asarray(out[0])
 
 
 def _tasks(source: TileSource, is_mirrored: bool) -> list[blocks.Block]:

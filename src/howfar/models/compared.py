@@ -21,8 +21,9 @@ def copy_numbers(space: Space) -> Positions:
 
 def distinct_rows(space: Space, enough: int) -> int:
     """Return how many different rows there are, up to `enough`."""
-    frame = _compared(space)
-    return enough if frame.head(_FIRST_ROWS).n_unique() >= enough else min(frame.n_unique(), enough)
+    if any(len(np.unique(column.values[:_FIRST_ROWS])) >= enough for column in compared_columns(space)):
+        return enough
+    return min(_compared(space).n_unique(), enough)
 
 
 def _compared(space: Space) -> pl.DataFrame:

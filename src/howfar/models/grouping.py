@@ -11,14 +11,14 @@ import numpy as np
 from howfar.api import answers, calls
 from howfar.engine.choose import open_source
 from howfar.engine.source import TileSource
-from howfar.errors import InputError
 from howfar.inputs.sides import read_call
 from howfar.models.algorithms import mixtures
 from howfar.models.algorithms.dbscan import dbscan
 from howfar.models.algorithms.means import Cloud
 from howfar.models.algorithms.medoids import k_medoids
-from howfar.models.algorithms.subsets import among, between
+from howfar.models.algorithms.subsets import among, between, some_rows
 from howfar.models.linkage import cut, merges_of
+from howfar.models.vectors import check_covariances
 from howfar.once import once
 from howfar.tables.column import Floats, Positions
 
@@ -26,7 +26,6 @@ from howfar.tables.column import Floats, Positions
 _ROWS_FOR_STARTS, _ROWS_PER_SEGMENT = 5000, 20
 # At the turn itself, a thin shape still breaks wherever chance has left it sparse.
 _PAST_THE_TURN = 1.3
-_WIDEST_MIXTURE = 1000
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ def one_blas_thread() -> AbstractContextManager[Any]:
 
 def _for_starts(rows: Floats, k: int, random: np.random.Generator) -> Floats:
     most = max(_ROWS_FOR_STARTS, _ROWS_PER_SEGMENT * k)
-    return rows if len(rows) <= most else rows[random.choice(len(rows), most, replace=False)]
+    return rows if len(rows) <= most else rows[some_rows(len(rows), most, random)]
 
 
 def kmeans(points: Points, seed: int, starts: int, on_sphere: bool) -> Callable[[int], Grouping]:
@@ -108,11 +107,7 @@ def kmeans(points: Points, seed: int, starts: int, on_sphere: bool) -> Callable[
 def mixture(points: Points, k: int, seed: int, starts: int) -> Grouping:
     vectors, random = points.vectors, np.random.default_rng(seed)
     assert vectors is not None
-    if vectors.shape[1] > _WIDEST_MIXTURE:
-        raise InputError(
-            f"gmm fits a covariance for each two columns, so it takes at most {_WIDEST_MIXTURE:,}, and the prepared "
-            f"rows have {vectors.shape[1]:,}. Choose method='kmeans', or fewer columns."
-        )
+    check_covariances(vectors, "gmm", "kmeans")
     origin = vectors.mean(axis=0)
     rows = mixtures.about(origin, vectors)
     some = _for_starts(rows, k, random)
@@ -134,7 +129,7 @@ def kmedoids(points: Points, k: int, seed: int) -> Grouping:
 
 def agglomerative(points: Points, linkage: str) -> Callable[[int], Grouping]:
     """Merge the rows once, and return the way to cut the tree into any number of segments."""
-    merges = merges_of(points.vectors if linkage == "ward" else points.source, linkage)
+    merges = merges_of(points.source, linkage)
 
     def into(k: int) -> Grouping:
         labels = cut(merges, k)

@@ -13,6 +13,7 @@ from howfar.engine.memory import check_fits
 from howfar.engine.source import TileSource
 from howfar.errors import InputError
 from howfar.models.algorithms.subsets import between
+from howfar.models.algorithms.ward import ward_edges
 from howfar.tables.column import Floats, Positions
 
 LINKAGES = ("ward", "average", "complete", "single")
@@ -20,15 +21,13 @@ LINKAGES = ("ward", "average", "complete", "single")
 _FEW_ROWS = 4000
 
 
-def merges_of(rows: Any, linkage: str) -> Floats:
-    """`rows` are vectors for Ward's linkage, and else a tile source."""
+def merges_of(rows: TileSource, linkage: str) -> Floats:
+    """For Ward's linkage, the rows are vectors under Euclidean distance."""
     import fastcluster
 
-    if linkage == "ward":
-        return np.asarray(fastcluster.linkage_vector(rows, "ward"))
     count = rows.shape[0]
-    if linkage == "single" and count > _FEW_ROWS:
-        return _merges_along(_spanning_edges(rows), count)
+    if linkage in ("ward", "single") and count > _FEW_ROWS:
+        return _merges_along(ward_edges(rows.references.values) if linkage == "ward" else _spanning_edges(rows), count)
     ways_out = "Ward's and single linkage need no such list, and neither does method='kmedoids'. Or pass sample=."
     check_fits(count * (count - 1) * 4.5, f"For {linkage} linkage, the list of all pairs of {count:,} rows", ways_out)
     return np.asarray(fastcluster.linkage(_lengths(condensed(rows)), linkage, preserve_input=False))

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from howfar.models.algorithms.subsets import some_rows
 from howfar.models.compared import compared_columns
 from howfar.models.outlier_signs import shrunk_precision
 from howfar.models.values import spoken, usual_value
@@ -13,7 +14,7 @@ from howfar.tables.space import Space
 _MOST_COLUMNS = 3
 # A column is named if it has this much of the blame that the first one has.
 _WORTH_NAMING = 0.4
-_MOST_QUANTITIES = 1000
+_MOST_QUANTITIES, _MOST_ORDINARY_ROWS = 1000, 20_000
 
 
 def reasons(space: Space, rows: Positions, blame: Floats, nearest: Positions, ordinary: Flags) -> dict[str, list[str]]:
@@ -32,7 +33,8 @@ def reasons(space: Space, rows: Positions, blame: Floats, nearest: Positions, or
 
     found: dict[str, list[str]] = {"kind": [], "columns": [], "why": []}
     are_extreme = _are_extreme(space, rows, ordinary)
-    blame = np.where(are_extreme[:, None], _sizes(space, rows), blame)
+    if are_extreme.any():
+        blame = np.where(are_extreme[:, None], _sizes(space, rows), blame)
     for row, amounts, is_extreme in zip(rows, blame, are_extreme, strict=True):
         order = np.argsort(-amounts, kind="stable")[:_MOST_COLUMNS]
         names = [name for vote in order if amounts[vote] >= _WORTH_NAMING * amounts.max() for name in votes[vote]]
@@ -49,8 +51,10 @@ def _sizes(space: Space, rows: Positions) -> Floats:
     for vote, names in enumerate(space.view.votes):
         for column in (space.table.columns[name] for name in names):
             if column.labels is None:
-                values = column.values / (np.nanmax(np.abs(column.values)) or 1)
-                sizes[:, vote] += np.nan_to_num((values[rows] - np.nanmedian(values)) / (np.nanstd(values) or 1)) ** 2
+                present = column.values[~np.isnan(column.values)]
+                unit = np.abs(present).max() or 1
+                gaps = column.values[rows] / unit - np.median(present) / unit
+                sizes[:, vote] += np.fmax((gaps / (np.std(present / unit) or 1)) ** 2, 0)
     return sizes
 
 
@@ -62,11 +66,16 @@ def _are_extreme(space: Space, rows: Positions, ordinary: Flags) -> Flags:
     quantities = [column.values for column in compared_columns(space) if column.labels is None][:_MOST_QUANTITIES]
     if not quantities or not ordinary.any():
         return np.zeros(len(rows), bool)
-    values = np.column_stack([np.where(np.isnan(each), np.nanmedian(each), each) for each in quantities])
+    usual = np.flatnonzero(ordinary)
+    usual = usual[some_rows(len(usual), _MOST_ORDINARY_ROWS, np.random.default_rng(0))]
+    chosen = np.concatenate([usual, rows])
+    values = np.column_stack([each[chosen] for each in quantities])
+    for at in np.flatnonzero(np.isnan(values).any(axis=0)):
+        values[np.isnan(values[:, at]), at] = np.nanmedian(quantities[at])
     values /= np.abs(values).max(axis=0) + np.finfo(float).tiny
     with np.errstate(divide="ignore", invalid="ignore"):
-        logs = np.where((values[ordinary] > 0).all(axis=0), np.log(values), values)
-        (sizes, fits), (_, fits_in_logs) = (_against(each[ordinary], each[rows]) for each in (values, logs))
+        logs = np.where((values[: len(usual)] > 0).all(axis=0), np.log(values), values)
+        (sizes, fits), (_, fits_in_logs) = (_against(*np.split(each, [len(usual)])) for each in (values, logs))
     return np.asarray((sizes > 1) & (fits | fits_in_logs))
 
 

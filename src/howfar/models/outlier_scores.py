@@ -13,6 +13,7 @@ from howfar.models.frames import in_library
 from howfar.models.outlier_reasons import reasons
 from howfar.models.outlier_signs import Sign, Signs, strongest
 from howfar.models.spaces import as_space
+from howfar.models.vectors import MOST_COVARYING
 from howfar.tables.column import Positions
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ _OF_DIFFERENCES = (
     "seuclidean",
     "mahalanobis",
 )
-_WIDEST, _MOST_CELLS = 2000, 1 << 27
+_MOST_CELLS = 1 << 27
 
 
 def outliers(
@@ -82,7 +83,7 @@ def _sign(signs: Signs, method: str, k: int, covariance: str, bandwidth: float |
     if method == "mahalanobis":
         instead = f", in place of the space's {metric}" * (metric != "mahalanobis")
         return signs.mahalanobis(covariance), f"the {covariance} Mahalanobis distance from the centre{instead}"
-    if metric in _OF_DIFFERENCES and len(space.view.vector_owners) <= min(_WIDEST, _MOST_CELLS / len(space)):
+    if metric in _OF_DIFFERENCES and len(space.view.vector_owners) <= min(MOST_COVARYING, _MOST_CELLS / len(space)):
         others = [signs.extremeness(), signs.mismatch()]
         what = f"three signs: the {near}, and the Euclidean and Mahalanobis distances from the centre"
     else:

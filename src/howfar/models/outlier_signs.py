@@ -11,8 +11,8 @@ from howfar.errors import InputError
 from howfar.metrics import covariances
 from howfar.models.algorithms.density import log_kernel_sums
 from howfar.models.algorithms.lof import OUTLYING_FACTOR, fit_lof
-from howfar.models.algorithms.subsets import between
-from howfar.models.vectors import Vectors, has_vectors
+from howfar.models.algorithms.subsets import between, some_rows
+from howfar.models.vectors import Vectors, check_covariances, has_vectors
 from howfar.once import once
 from howfar.tables.column import Flags, Floats, Positions
 from howfar.tables.space import Space
@@ -125,6 +125,7 @@ class Signs:
             raise InputError(
                 f"Rows under {self.space.view.metric.name} have no covariance. Choose method='auto', 'knn' or 'lof'."
             )
+        check_covariances(self._centred, "mahalanobis", "auto")
         rows = self._centred
         whitening = covariances.robust(rows) if covariance == "robust" else covariances.Spread(rows).shrunk()
         assert whitening.centre is not None
@@ -167,7 +168,7 @@ class Signs:
         return float(np.median(radii)) if len(radii) else 1.0
 
     def _some_rows(self, most: int) -> Positions:
-        return np.random.default_rng(0).permutation(len(self.space))[:most]
+        return some_rows(len(self.space), most, np.random.default_rng(0))
 
     def _unlike_neighbours(self, rows: Positions) -> Floats:
         """Return each vote's part in the distance to the nearest rows, beyond what is usual between neighbours."""

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from howfar.engine.matrix import matrix
-from howfar.models.algorithms.subsets import between
+from howfar.models.algorithms.subsets import between, some_rows
 from howfar.models.compared import compared_columns
 from howfar.models.grouping import Points
-from howfar.models.segment_trials import some_rows
 from howfar.models.targets import levels_of
 from howfar.models.values import as_written, ranks_of, spoken, usual_value
 from howfar.tables.column import Column, Floats, Positions, level_key

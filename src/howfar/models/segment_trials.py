@@ -10,17 +10,20 @@ from howfar import config
 from howfar.engine import schedule
 from howfar.errors import InputError
 from howfar.models import grouping
+from howfar.models.algorithms.subsets import some_rows
 from howfar.models.compared import copy_numbers
 from howfar.models.grouping import Points
 from howfar.models.segment_plan import Plan, Reader
 from howfar.models.structureless import Structureless
 from howfar.tables.column import Floats, Positions
 from howfar.tables.space import Space
+from howfar.tables.table import Table
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _MOST_ROWS, _FEWEST_ROWS, _CELLS = 1000, 400, 50_000
+_MOST_COLUMNS = 1000
 _SAMPLES, _COPIES, _REPEATS, _STARTS = 4, 4, 8, 3
 # Segments must lead the copies' mean by so many of their standard deviations, and by enough to matter.
 _DEVIATIONS = 3.5
@@ -64,10 +67,6 @@ class Evidence(NamedTuple):
         return int(np.argmax(np.where(is_leading, self.real, -np.inf)))
 
 
-def some_rows(count: int, most: int, random: np.random.Generator) -> Positions:
-    return np.sort(random.choice(count, min(most, count), replace=False, shuffle=False))
-
-
 def affordable_rows(space: Space) -> int:
     """Return how many rows a trial takes. There are hundreds of fits, so wide rows must be fewer."""
     return min(max(_CELLS // len(space.view.vector_owners), _FEWEST_ROWS), _MOST_ROWS)
@@ -76,6 +75,7 @@ def affordable_rows(space: Space) -> int:
 def gather_evidence(space: Space, plan: Plan, settings: Settings, rows: int) -> Evidence:
     """Measure several samples, since a few rows can tip a method between two answers with very different measures."""
     random, spaces = np.random.default_rng(plan.seed), []
+    space = _narrowed(space, random)
     for _ in range(_SAMPLES):
         sample = _sample_of(space, some_rows(len(space), min(rows, len(space) - len(space) // 20), random))
         structureless = Structureless(sample)
@@ -104,6 +104,22 @@ def _each(trial: Callable[[T], R], inputs: list[T], space: Space, plan: Plan) ->
     with grouping.one_blas_thread() if plan.method == "gmm" else nullcontext():
         schedule.run(range(len(inputs)), work, len(inputs), threads)
     return [found[at] for at in range(len(inputs))]
+
+
+def _narrowed(space: Space, random: np.random.Generator) -> Space:
+    """Return a very wide space on some of its columns, among which distances keep their proportions."""
+    votes, choices = space.view.votes, space.choices
+    # Weights and parameters may name any column, and a series needs all its steps.
+    if (
+        len(votes) <= _MOST_COLUMNS
+        or choices.weights is not None
+        or choices.params
+        or space.view.metric.takes == "series"
+    ):
+        return space
+    names = (name for at in some_rows(len(votes), _MOST_COLUMNS, random) for name in votes[at])
+    table = Table({name: space.table.columns[name] for name in names}, space.table.ids)
+    return Space.of_table(table, choices)
 
 
 def _sample_of(space: Space, rows: Positions) -> Space:

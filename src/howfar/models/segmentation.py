@@ -10,6 +10,7 @@ from howfar.display import Displayed
 from howfar.errors import InputError, check_choice
 from howfar.metrics.parameters import positive
 from howfar.models import grouping, segment_profiles, segment_trials
+from howfar.models.algorithms.subsets import some_rows
 from howfar.models.checks import enough_rows, whole_number
 from howfar.models.compared import compared_columns, distinct_rows
 from howfar.models.frames import in_library, unused_name
@@ -117,7 +118,7 @@ class Segments(Displayed):
     @once
     def silhouette(self) -> float:
         """The mean silhouette under the distance that the method used, on at most 10,000 rows."""
-        rows = segment_trials.some_rows(len(self.labels), _ROWS_FOR_A_SILHOUETTE, np.random.default_rng(0))
+        rows = some_rows(len(self.labels), _ROWS_FOR_A_SILHOUETTE, np.random.default_rng(0))
         return silhouette(self._reader.points.take(rows), self.labels[rows])
 
     @once
@@ -205,7 +206,7 @@ class Segments(Displayed):
             return scores.against_no_structure(counts, self._trials.real, self._trials.copies, self._plan.measure_name)
         if kind != "map" and merges is not None:
             return dendrogram.dendrogram(merges, self.labels, self.ids.tolist())
-        some = segment_trials.some_rows(len(self.labels), _ROWS_IN_A_MAP, np.random.default_rng(0))
+        some = some_rows(len(self.labels), _ROWS_IN_A_MAP, np.random.default_rng(0))
         points, _ = rows.flatten(matrix(self._reader.points.take(some).source))
         groups = [f"segment {number}" for number in range(max(self.k, 1))]
         return rows.row_map(points, np.where(self.labels[some] < 0, np.nan, self.labels[some]), groups, "segment")

@@ -5,7 +5,7 @@ import numpy as np
 from howfar.models import voting
 from howfar.models.compared import copy_numbers
 from howfar.models.targets import Target
-from howfar.tables.column import Floats, Positions
+from howfar.tables.column import Positions
 from howfar.tables.space import Space
 
 FOLDS = 5
@@ -33,12 +33,16 @@ class Validation:
             training = np.flatnonzero(folds != folds[tested[here][0]])
             most = min(max(k for k, _ in settings), len(training))
             distances, indices = space.refit(training).neighbors(space.table.take(tested[here]), k=most)
+            theirs, truth = target.values[training[indices]], self.truth[here, None]
             for at, (k, vote) in enumerate(settings):
-                voters = training[indices[:, :k]]
-                guesses[at, here] = voting.predictions(target.values, voters, distances[:, :k], class_count, vote)
+                votes, weights = theirs[:, :k], voting.vote_weights(distances[:, :k], vote)
                 if class_count:
-                    weights = voting.vote_weights(distances[:, :k], vote)
-                    losses[at, here] = _brier(target.values[voters], weights, self.truth[here])
+                    support = voting.class_support(votes, weights)
+                    guesses[at, here] = voting.best_supported(votes, support)
+                    # The squared error of the probabilities. Only the neighbours' classes have any.
+                    losses[at, here] = 1 + (weights * (support - 2 * (votes == truth))).sum(axis=1)
+                else:
+                    guesses[at, here] = (votes * weights).sum(axis=1)
         if class_count:
             losses /= np.bincount(self.truth)[self.truth]  # so that a rare class counts as much as a common one
         else:
@@ -49,12 +53,6 @@ class Validation:
         for here in own_folds:
             self.predicted[here] = guesses[losses[:, ~here].sum(axis=1).argmin(), here]
         self.score = voting.score(self.truth, self.predicted, is_class=class_count > 0)
-
-
-def _brier(classes: Positions, weights: Floats, truth: Positions) -> Floats:
-    """Return the squared error of each row's probabilities. Only the classes among its neighbours have any."""
-    squares = (weights * voting.class_support(classes, weights)).sum(axis=1)
-    return np.asarray(1 - 2 * (weights * (classes == truth[:, None])).sum(axis=1) + squares)
 
 
 def _groups(space: Space) -> Positions:

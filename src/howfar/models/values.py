@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from howfar.models.targets import levels_of
 from howfar.tables.column import DAY, Column, Floats
@@ -24,7 +23,8 @@ def usual_value(column: Column) -> Any:
 
 def ranks_of(values: Floats) -> Floats:
     """Return ranks from 1, with ties at their mean, and 0 for a gap."""
-    return pl.Series(values, nan_to_null=True).rank().fill_null(0).to_numpy()
+    distinct, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.where(np.isnan(distinct), 0, np.cumsum(counts) - (counts - 1) / 2)[places]
 
 
 def as_written(column: Column, value: float) -> Any:

@@ -32,11 +32,12 @@ def vote_weights(distances: NDArray[Any], vote: str = "uniform") -> Floats:
     only if no other has.
     """
     check_choice("vote", vote, VOTES)
-    distances = np.asarray(distances, np.float64)
     usable = np.isfinite(distances)
+    if vote == "uniform" and usable.all():
+        return np.full(distances.shape, 1 / distances.shape[1])
     weights = usable * 1.0
     if vote == "distance":
-        gaps = np.where(usable, distances, np.inf)
+        gaps = np.where(usable, np.asarray(distances, np.float64), np.inf)
         weights = relative_to_nearest(gaps, gaps.min(axis=1, keepdims=True))
     weights[~usable.any(axis=1)] = 1
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
@@ -53,9 +54,13 @@ def relative_to_nearest(distances: NDArray[Any], nearest: NDArray[Any]) -> Float
 
 def class_probabilities(classes: Positions, weights: Floats, class_count: int) -> Floats:
     """Return rows x classes. `classes` is rows x k: each neighbour's class, from 0."""
-    cells = classes + np.arange(len(classes))[:, None] * class_count
-    totals = np.bincount(cells.ravel(), weights.ravel(), len(classes) * class_count)
+    totals = np.bincount(_cells(classes, class_count).ravel(), weights.ravel(), len(classes) * class_count)
     return np.asarray(totals, np.float64).reshape(-1, class_count)
+
+
+def _cells(classes: Positions, class_count: int) -> Positions:
+    """Return each neighbour's place in a flat table of rows x classes."""
+    return np.asarray(classes + np.arange(len(classes))[:, None] * class_count)
 
 
 def class_support(classes: Positions, weights: Floats) -> Floats:
@@ -66,15 +71,15 @@ def class_support(classes: Positions, weights: Floats) -> Floats:
         steps = np.diff(np.take_along_axis(classes, order, axis=1), axis=1, prepend=-1) != 0
         classes, count = np.empty_like(classes), k + 1
         np.put_along_axis(classes, order, np.cumsum(steps, axis=1), axis=1)
-    return np.take_along_axis(class_probabilities(classes, weights, count), classes, axis=1)
+    return class_probabilities(classes, weights, count).take(_cells(classes, count))
 
 
 def likeliest(probabilities: Floats, classes: Positions) -> Positions:
     """Return each row's most probable class. Of tied classes, the one with the nearest neighbour wins."""
-    return _best_supported(classes, np.take_along_axis(probabilities, classes, axis=1))
+    return best_supported(classes, np.take_along_axis(probabilities, classes, axis=1))
 
 
-def _best_supported(classes: Positions, support: Floats) -> Positions:
+def best_supported(classes: Positions, support: Floats) -> Positions:
     winner = np.argmax(support >= support.max(axis=1, keepdims=True) * (1 - 1e-12), axis=1)
     return np.asarray(classes[np.arange(len(classes)), winner])
 
@@ -85,7 +90,7 @@ def predictions(
     """Return each row's class or, where `class_count` is 0, its number. `values` are the reference rows'."""
     theirs, weights = values[indices], vote_weights(distances, vote)
     if class_count:
-        return _best_supported(theirs, class_support(theirs, weights))
+        return best_supported(theirs, class_support(theirs, weights))
     return np.asarray((theirs * weights).sum(axis=1))
 
 

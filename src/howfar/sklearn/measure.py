@@ -1,5 +1,6 @@
 """A metric as scikit-learn names it, in howfar's terms, and the rows as scikit-learn would check them."""
 
+import math
 from collections.abc import Callable, Mapping, Set
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
@@ -108,6 +109,8 @@ class Measure:
         """Return rows that scikit-learn has checked; with an estimator, against its `n_features_in_` too."""
         if not self.is_table(X):
             return X
+        if not how and _are_finite_floats(X):
+            return X if estimator is None else validate_data(estimator, X, reset=reset, skip_check_array=True)
         how = {
             "accept_sparse": "csr",
             "dtype": None if self.takes == "labels" else "numeric",
@@ -145,6 +148,14 @@ class _OnSparseRows:
     def __call__(self, x: Any, y: Any, **params: Any) -> Any:
         value = self._function(self._kind(np.asarray(x)[None]), self._kind(np.asarray(y)[None]), **params)
         return np.asarray(value.toarray() if sparse.issparse(value) else value).item()
+
+
+def _are_finite_floats(X: Any) -> bool:
+    """`check_array` would return these as they are, in more time than a small search takes."""
+    if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in (np.float64, np.float32)):
+        return False
+    with np.errstate(over="ignore", invalid="ignore"):
+        return math.isfinite(X.sum())
 
 
 def _in_degrees(radians: NDArray[Any]) -> NDArray[np.float64]:

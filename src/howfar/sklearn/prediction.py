@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn import neighbors as original
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, column_or_1d, validate_data
+from sklearn.utils.validation import column_or_1d, validate_data
 
 from howfar.errors import InputError, InputTypeError, warn
 from howfar.models.voting import class_probabilities, class_support, relative_to_nearest, vote_weights
@@ -17,11 +17,16 @@ from howfar.sklearn.searching import Searching, SearchingNearest, SearchingRadiu
 class _Supervised(Searching):
     def _fit_targets(self, X: Any, y: Any) -> NDArray[Any]:
         """Prepare the rows, and return the targets as checked."""
-        y = validate_data(self, y=y, multi_output=True)
+        if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biu"):  # which cannot be wrong
+            y = validate_data(self, y=y, multi_output=True)
         if sparse.issparse(y):
             raise InputTypeError("y is sparse, and dense data is required for targets. Pass y.toarray().")
         self._fit_search(X)
-        check_consistent_length(np.empty(self.n_samples_fit_), y)
+        if len(y) != self.n_samples_fit_:
+            raise InputError(
+                f"X and y have inconsistent numbers of samples: {self.n_samples_fit_} and {len(y)}. Give one target "
+                "for each row."
+            )
         return y  # type: ignore[no-any-return]
 
 
@@ -30,7 +35,7 @@ class _OfClasses(_Supervised):
         y = self._fit_targets(X, y)
         self.outputs_2d_ = y.ndim == 2 and y.shape[1] > 1
         check_classification_targets(y)
-        outputs = y.T if self.outputs_2d_ else [column_or_1d(y, warn=True)]
+        outputs = y.T if self.outputs_2d_ else [y if y.ndim == 1 else column_or_1d(y, warn=True)]
         self._outputs = [np.unique(output, return_inverse=True) for output in outputs]
         self.classes_ = self._one_or_all([classes for classes, _ in self._outputs])
         return self

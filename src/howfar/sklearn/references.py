@@ -59,7 +59,7 @@ class References(Index):
         self._recipe, rows = read_references(measure.converted(X), measure.metric_for(X), params)
         self._rows, self._kept = rows.copy(), {}
         self.source()  # which refuses a bad parameter, and traces a function as it is now
-        self._is_new = self._recipe.metric.is_builtin
+        self._is_new = measure.name is not None
 
     @property
     def values(self) -> Any:

@@ -40,3 +40,8 @@ def take(rows: Rows, positions: Integers | None) -> Rows:
     # So that an error names the row that the caller knows.
     taken.ids = positions if rows.ids is None else np.asarray(rows.ids)[positions]
     return taken
+
+
+def some_rows(count: int, most: int, random: np.random.Generator) -> Integers:
+    """Return the positions of up to `most` rows, chosen at random, in order."""
+    return np.sort(random.choice(count, min(most, count), replace=False, shuffle=False))
