@@ -100,6 +100,13 @@ def analyses():
         lambda found: holds((found["prediction"] == table["label"][10_000:]).mean() > 0.99),
     )
 
+    yield Workload(
+        "segments, labels only 20,000x16",
+        lambda: howfar.segments(X, 5).labels,
+        {"scikit-learn": lambda: KMeans(5, n_init=10).fit(scaled)},
+        lambda labels: holds(adjusted_rand_score(truth, labels) > 0.99),
+    )
+
     def our_segments():
         found = howfar.segments(X, 5)
         return found.labels, found.profile, found.summary

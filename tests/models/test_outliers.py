@@ -109,6 +109,11 @@ def test_many_equal_rows_leave_scores_finite(rng, method):
     assert scores.argmax() == 120
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_the_one_row_that_differs_is_flagged(method):
+    assert np.flatnonzero(howfar.outliers({"a": [1.5] * 300 + [7.5]}, method).flagged).tolist() == [300]
+
+
 def test_auto_keeps_to_the_spaces_metric(rng):
     X = np.vstack([rng.normal([5, 5, 5], 0.3, (100, 3)), [500, 500, 500], [5, 9, 1]])
     assert howfar.outliers(X, metric="cosine", scale="none").scores.argmax() == 101

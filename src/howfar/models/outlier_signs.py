@@ -72,7 +72,7 @@ class Signs:
         floor = spacing if (distances[:, -1] == 0).any() else 0
         factors = np.asarray(fit_lof(distances, indices, floor).factors, np.float64)
         is_thin = factors > max(_THINNER ** (1 / self._dimensions), OUTLYING_FACTOR)
-        return Sign(factors, self._unlike_neighbours, _past_the_fence(factors) & is_thin)
+        return Sign(factors, self._unlike_neighbours, _past_the_fence(factors) & (is_thin | self._is_detached))
 
     def sparseness(self, bandwidth: float | None) -> Sign:
         sums = log_kernel_sums(self.space.source(), bandwidth or self._spacing("density"), leave_out_own=True)
