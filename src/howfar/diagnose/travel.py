@@ -21,8 +21,8 @@ from howfar.tables.sampling import Sample
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_POWERS = np.geomspace(0.25, 16, 37)
-_FOLDS, _FEWEST_PAIRS, _MOST_TO_VALIDATE = 5, 5, 100_000
+_POWERS = np.geomspace(0.25, 16, 19)
+_FOLDS, _FEWEST_PAIRS, _MOST_TO_VALIDATE = 5, 5, 20_000
 _KM_IN = {"km": 1.0, "miles": 1.609344, "m": 0.001}
 
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _POWERS = {"minkowski:p=0.5": 0.5, "manhattan": 1, "minkowski:p=1.5": 1.5, "euclidean": 2, "minkowski:p=3": 3}
 METRICS = (*_POWERS, "chebyshev", "cosine", "mahalanobis", "gower")
 SCALES = ("standard", "robust", "minmax", "rank", "log")
+_PLAIN = ("manhattan", "euclidean")
 KS = (1, 3, 5, 9, 15, 25, 51)
 _TESTED = 10_000
 _SHOWN = 8
@@ -37,9 +38,18 @@ class Entry(NamedTuple):
     outcomes: dict[int, Outcome]
     k: int
 
+    @classmethod
+    def of(cls, candidate: Candidate, trials: Trials, changes: Changes | Callable[[Fold], Changes]) -> "Entry":
+        outcomes = trials.run(changes)
+        return cls(candidate, outcomes, trials.best_k(outcomes))
+
     @property
     def outcome(self) -> Outcome:
         return self.outcomes[self.k]
+
+    @property
+    def value(self) -> float:
+        return self.outcome.score.value
 
 
 def tune(
@@ -70,26 +80,12 @@ def tune(
     searched = train.at_most(affordable_rows(space), seed)
     trials = Trials.across(searched, ks, MOST_SCORED, seed)
 
-    def enter(candidate: Candidate, changes: Changes | Callable[[Fold], Changes]) -> Entry:
-        outcomes = trials.run(changes)
-        return Entry(candidate, outcomes, trials.best_k(outcomes))
-
-    wanted, left_out = affordable(space, METRICS) if metrics is None else (metrics, [])
-    others = candidates(space, wanted, SCALES if scales is None else scales)
-    entries = [default := enter(own_candidate(space), {})]
-    for each in others:
-        if each.name != default.candidate.name:
-            try:
-                entries.append(enter(each, each.changes))
-            except HowfarError as error:
-                if metrics is not None:
-                    raise
-                left_out.append(f"Left out {each.metric}: {error}")
-    weighted = _weigher(seed)
+    entries, left_out = _search(space, trials, metrics, scales)
+    weighted, default = _weigher(seed), entries[0]
     if weigh:
-        entries += [enter(each, partial(weighted, each)) for each in _to_weigh(trials.folds[0].space, entries)]
+        entries += [Entry.of(each, trials, partial(weighted, each)) for each in _to_weigh(trials, entries)]
 
-    best = max(entries, key=lambda entry: entry.outcome.score.value)
+    best = max(entries, key=lambda entry: entry.value)
     tries = len(entries)
     winner = best if best.outcome.has_skill(tries) and best.outcome.beats(default.outcome, tries) else default
     last = Fold.of(train.at_most(MOST_REFERENCES, seed), test)
@@ -100,20 +96,52 @@ def tune(
         *said_sample("The search used", len(searched.rows), len(train.rows), seed),
         *said_sample("It scored candidates on", trials.rows_scored, len(searched.rows), seed),
         *labelled.notes,
-        *dict.fromkeys(left_out),
+        *left_out,
     ]
     return Tuning(
         space.refit(**changes) if changes else space, winner, entries, held_out, of_default.score, seed, notes
     )
 
 
-def _to_weigh(space: Space, entries: list[Entry]) -> list[Candidate]:
-    """Return the candidates that get learned weights: Manhattan and Euclidean, on the first scaling and the best."""
-    plain = [entry for entry in entries if entry.candidate.metric in ("manhattan", "euclidean")]
-    if not plain or len(space.refit(metric="manhattan").view.votes) < 2:
+def _search(space: Space, trials: Trials, metrics: Any, scales: Any) -> tuple[list[Entry], list[str]]:
+    """Return the space's own distance and then its rivals, and notes on the usual metrics that were left out."""
+    own = own_candidate(space)
+    wanted, left_out = affordable(space, METRICS) if metrics is None else (metrics, [])
+    rivals = [each for each in candidates(space, wanted, SCALES if scales is None else scales) if each.name != own.name]
+    entries = [Entry.of(own, trials, {})]
+
+    def enter(candidate: Candidate) -> None:
+        try:
+            entries.append(Entry.of(candidate, trials, candidate.changes))
+        except HowfarError as error:
+            if metrics is not None:
+                raise
+            left_out.append(f"Left out {candidate.metric}: {error}")
+
+    # A scaling that suits the plain metrics suits the others, some of which take many times as long.
+    later = [each for each in rivals if metrics is None and scales is None and each.metric not in _PLAIN]
+    for each in rivals:
+        if each not in later:
+            enter(each)
+    worth_trying = (None, *_best_scales(entries))
+    for each in later:
+        if each.scale in worth_trying:
+            enter(each)
+    return entries, list(dict.fromkeys(left_out))
+
+
+def _best_scales(entries: list[Entry]) -> list[str | None]:
+    """Return the first scaling and the best, under the plain metrics."""
+    plain = [entry for entry in entries if entry.candidate.metric in _PLAIN]
+    return [each.candidate.scale for each in (plain[0], max(plain, key=lambda entry: entry.value))] if plain else []
+
+
+def _to_weigh(trials: Trials, entries: list[Entry]) -> list[Candidate]:
+    """Return the candidates that get learned weights."""
+    scales = _best_scales(entries)
+    if not scales or len(trials.folds[0].space.refit(metric="manhattan").view.votes) < 2:
         return []
-    best = max(plain, key=lambda entry: entry.outcome.score.value)
-    chosen = [each for each, _, _ in plain if each.scale in (plain[0].candidate.scale, best.candidate.scale)]
+    chosen = [each for each, _, _ in entries if each.metric in _PLAIN and each.scale in scales]
     return [each._replace(has_learned_weights=True) for each in chosen]
 
 
@@ -213,13 +241,13 @@ class Tuning(Result):
         return [*sentences, " ".join([legend, *self.notes])]
 
     def _table(self) -> dict[str, list[Any]]:
-        entries = sorted(self._entries, key=lambda entry: (entry is not self._winner, -entry.outcome.score.value))
+        entries = sorted(self._entries, key=lambda entry: (entry is not self._winner, -entry.value))
         return {
             "metric": [entry.candidate.metric for entry in entries],
             "scale": [entry.candidate.scale for entry in entries],
             "learned_weights": [entry.candidate.has_learned_weights for entry in entries],
             "k": [entry.k for entry in entries],
-            "search_score": [entry.outcome.score.value for entry in entries],
+            "search_score": [entry.value for entry in entries],
             "standard_error": [entry.outcome.score.error for entry in entries],
             "chosen": [entry is self._winner for entry in entries],
         }
@@ -246,6 +274,6 @@ class Tuning(Result):
             if len(curve) > 1:
                 powers, values, errors = zip(*((p, own.value, own.error) for p, own in curve), strict=True)
                 return metrics.against_p(powers, values, score.name, errors)
-        top = sorted(self._entries, key=lambda entry: -entry.outcome.score.value)[:15]
+        top = sorted(self._entries, key=lambda entry: -entry.value)[:15]
         _, values, errors, _ = zip(*(entry.outcome.score for entry in top), strict=True)
         return metrics.scores([entry.candidate.name for entry in top], values, errors, score.baseline, score.name)
