@@ -8,7 +8,7 @@ demo: .venv/has-dev
 	@head -n 7 similar.csv
 
 test: .venv/has-dev
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Any
 from howfar.api.calls import distance, neighbors, paired, pairwise, within
 from howfar.api.index import Index
 from howfar.config import settings
-from howfar.errors import HowfarError, HowfarWarning, InputError, InputTypeError, TooLargeError, UndefinedError
+from howfar.errors import (
+    ClusterError,
+    HowfarError,
+    HowfarWarning,
+    InputError,
+    InputTypeError,
+    TooLargeError,
+    UndefinedError,
+)
 from howfar.metrics.registry import METRIC, PSEUDOMETRIC, SEMIMETRIC, SYMMETRIC, register_metric
 from howfar.results import Matches, Neighbors
 
@@ -25,6 +33,7 @@ if TYPE_CHECKING:
     from howfar.models.recommender import Recommender
     from howfar.models.segmentation import segments
     from howfar.reporting.page import report
+    from howfar.streaming.scans import scan
     from howfar.tables.space import Space
 
 __version__ = "0.1.0.dev0"
@@ -33,6 +42,7 @@ __all__ = [
     "PSEUDOMETRIC",
     "SEMIMETRIC",
     "SYMMETRIC",
+    "ClusterError",
     "HowfarError",
     "HowfarWarning",
     "Index",
@@ -59,6 +69,7 @@ __all__ = [
     "predict",
     "register_metric",
     "report",
+    "scan",
     "segments",
     "settings",
     "similarity",
@@ -82,6 +93,7 @@ _HOMES = {
     "outliers": "howfar.models.outlier_scores",
     "predict": "howfar.models.prediction",
     "report": "howfar.reporting.page",
+    "scan": "howfar.streaming.scans",
     "segments": "howfar.models.segmentation",
     "similarity": "howfar.api.similarities",
     "to_distance": "howfar.api.conversions",

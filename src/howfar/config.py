@@ -2,6 +2,7 @@
 
 import numbers
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -10,6 +11,8 @@ from typing import Any, NamedTuple
 from howfar.errors import InputError, InputTypeError, check_choice, suggest
 
 INSTRUCTION_SETS = ("avx512", "avx2", "neon", "generic")
+# A smaller budget is surely a number whose unit was left out.
+_LEAST_MEMORY = 100_000
 
 
 class Settings(NamedTuple):
@@ -18,7 +21,8 @@ class Settings(NamedTuple):
     instructions: str | None = None
     shortcuts: bool = True
     device: str = "cpu"
-    client: None = None
+    memory: int | None = None
+    client: Any = None
 
 
 _current: ContextVar[Settings] = ContextVar("howfar.settings", default=Settings())  # noqa: B039 (immutable)
@@ -33,6 +37,8 @@ def settings(**changes: Any) -> Iterator[None]:
     progress: whether long work shows a bar on standard error.
     instructions: "avx512", "avx2", "neon" or "generic"; None means the best that the CPU has.
     shortcuts: whether to skip pairs that cannot be in the answer. False computes every pair, and gives the same bits.
+    memory: the most that a job's work may take, in bytes or as in "500MB"; None means half of what is free.
+    client: a `distributed.Client`, whose workers then run `pairwise`, `neighbors` and `within`.
     """
     for name in changes.keys() - Settings._fields:
         raise InputTypeError(f"There is no setting {name!r}. {suggest(name, Settings._fields)}")
@@ -41,13 +47,29 @@ def settings(**changes: Any) -> Iterator[None]:
         raise InputError(f"threads={changed.threads!r} is not a count. Give 1 or more, or None for every core.")
     check_choice("instructions", changed.instructions, (*INSTRUCTION_SETS, None))
     check_choice("device", changed.device, ["cpu"])
-    if changed.client is not None:
-        raise InputError("This version of howfar runs on one machine. Leave client=None.")
+    if changes.get("memory") is not None:
+        changed = changed._replace(memory=_bytes_in(changes["memory"]))
+    if changed.client is not None and not hasattr(changed.client, "scheduler_info"):
+        raise InputTypeError(
+            f"client must be a Dask client, not {type(changed.client).__name__}. Make one from an address or a cluster "
+            "with distributed.Client(...)."
+        )
     token = _current.set(changed)
     try:
         yield
     finally:
         _current.reset(token)
+
+
+def _bytes_in(size: object) -> int:
+    found = re.fullmatch(r"\s*(\d+\.?\d*(?:e\+?\d+)?)\s*(?:([kmgt])(i?))?b?\s*", str(size).casefold())
+    if found is None:
+        raise InputError(f"memory={size!r} is not a size. Give bytes, or a number and a unit, as in '500MB' or '8GiB'.")
+    number, prefix, is_binary = found.groups()
+    count = int(float(number) * (1024 if is_binary else 1000) ** " kmgt".index(prefix or " "))
+    if count < _LEAST_MEMORY:
+        raise InputError(f"memory={size!r} is {count:,} bytes, too little to work in. Give a size such as '500MB'.")
+    return count
 
 
 def thread_count() -> int:

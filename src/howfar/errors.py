@@ -26,6 +26,10 @@ class TooLargeError(InputError):
     """The result would not fit in memory."""
 
 
+class ClusterError(HowfarError, RuntimeError):
+    """A Dask cluster could not finish a job."""
+
+
 class HowfarWarning(UserWarning):
     """The answer is right, but there is something to know about it."""
 

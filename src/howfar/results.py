@@ -23,6 +23,18 @@ class Labels(NamedTuple):
         return cls(queries.ids, references.ids, len(references), queries.library or references.library or "polars")
 
 
+class SomeIds(NamedTuple):
+    """The labels of only some rows, whose `positions` ascend."""
+
+    positions: NDArray[np.int64]
+    labels: Any
+
+    @staticmethod
+    def resolve(ids: Any, positions: NDArray[np.int64]) -> tuple[Any, NDArray[np.int64]]:
+        """Return plain labels, and where in them to find the rows at some positions."""
+        return (ids.labels, np.searchsorted(ids.positions, positions)) if isinstance(ids, SomeIds) else (ids, positions)
+
+
 class _Found:
     def __init__(self, distances: NDArray[np.floating], indices: NDArray[np.int64], labels: Labels) -> None:
         self.distances, self.indices, self._labels = distances, indices, labels
@@ -34,8 +46,8 @@ class _Found:
     @once
     def ids(self) -> NDArray[Any]:
         """The labels of the rows in `indices`."""
-        references = self._labels.references
-        return self.indices if references is None else np.asarray(references)[self.indices]
+        references, places = SomeIds.resolve(self._labels.references, self.indices)
+        return self.indices if references is None else np.asarray(references)[places]
 
     def to_frame(self) -> Any:
         """Return one line for each pair: id, rank (from 1), neighbor, distance."""
@@ -130,15 +142,20 @@ def _take(ids: Any, positions: NDArray[np.int64], library: str) -> Any:
     """Return the ids at some positions, without making a Python object for each."""
     if ids is None:
         return positions
+    ids, positions = SomeIds.resolve(ids, positions)
     if library == "pandas":
         return ids.to_flat_index()[positions] if hasattr(ids, "to_flat_index") else np.asarray(ids)[positions]
+    taken = as_polars(ids).gather(positions)
+    return taken if library == "polars" else taken.to_arrow()
+
+
+def as_polars(ids: Any) -> Any:
     import polars as pl
 
-    if not isinstance(ids, pl.Series):
-        ids = np.asarray(ids)
-        ids = pl.Series(ids.tolist() if ids.dtype.hasobject else ids, strict=False)
-    taken = ids.gather(positions)
-    return taken if library == "polars" else taken.to_arrow()
+    if isinstance(ids, pl.Series):
+        return ids
+    ids = np.asarray(ids)
+    return pl.Series(ids.tolist() if ids.dtype.hasobject else ids, strict=False)
 
 
 def _frame(columns: dict[str, Any], library: str) -> Any:

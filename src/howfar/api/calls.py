@@ -1,24 +1,32 @@
 """The calls that compare two sets of rows once."""
 
+import os
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from howfar.api import answers
-from howfar.engine import matrix
+from howfar.api.routes import open_call
 from howfar.engine.choose import TRACED, open_source
 from howfar.engine.compiled import compile_recipe
+from howfar.engine.matrix import Conversion
 from howfar.engine.recipe import Recipe
 from howfar.engine.rows import DOUBLE, SINGLE, Rows, result_dtype
 from howfar.engine.source import TileSource
-from howfar.errors import InputError, InputTypeError
+from howfar.errors import InputTypeError
 from howfar.inputs.options import NO_OPTIONS, split_options
-from howfar.inputs.sides import fitted, read_call, read_pair
-from howfar.results import Labels, Matches, Neighbors, labelled_vector
+from howfar.inputs.sides import fitted, read_pair
+from howfar.results import Matches, Neighbors
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from howfar.streaming.calls import TiledCall
 
 MetricLike: TypeAlias = str | Callable[..., Any]
+FileName: TypeAlias = str | os.PathLike[str]
 
 
 def distance(x: Any, y: Any, metric: MetricLike = "euclidean", **params: Any) -> float:
@@ -61,40 +69,71 @@ def paired(X: Any, Y: Any, metric: MetricLike = "euclidean", **params: Any) -> A
     """Return the distance from row i of X to row i of Y, for every i."""
     if Y is None:
         raise InputTypeError("`paired` needs Y. For every row of X with every other, use `pairwise`.")
-    source = _source(X, Y, metric, params)
-    if source.shape[0] != source.shape[1]:
-        raise InputError(
-            f"`paired` needs as many rows in X ({source.shape[0]:,}) as in Y ({source.shape[1]:,}). For every row "
-            "with every row, use `pairwise`."
-        )
-    return labelled_vector(matrix.diagonal(source), Labels.of(source.queries, source.references))
+    call = open_call(X, Y, metric, params)
+    return answers.paired(call) if isinstance(call, TileSource) else _tiled().paired(call)
 
 
-def pairwise(
-    X: Any, Y: Any = None, metric: MetricLike = "euclidean", *, out: NDArray[Any] | None = None, **params: Any
-) -> Any:
-    """Return the distances from each row of X to each row of Y, or of X itself.
+def pairwise(X: Any, Y: Any = None, metric: MetricLike = "euclidean", *, out: Any = None, **params: Any) -> Any:
+    """Return the distances from each row of X to each row of Y, or of X itself. Frames give a labelled frame.
 
-    Frames give a labelled frame. `out` is an array to fill, which may be memory-mapped; it is then what is returned.
+    X and Y may be .npy or Parquet files or Dask collections, of any size. `out` is an array to fill, which is then what
+    is returned, or the name of a file to write: a .npy file is returned mapped, and for a table it is the path.
     """
-    return answers.pairwise(_source(X, Y, metric, params), out)
+    return run_pairwise(open_call(X, Y, metric, params, out), out)
 
 
-def neighbors(X: Any, Y: Any = None, *, k: int = 10, metric: MetricLike = "euclidean", **params: Any) -> Neighbors:
+def run_pairwise(call: "TileSource | TiledCall", out: Any, convert: Conversion = None) -> Any:
+    if isinstance(call, TileSource):
+        return answers.pairwise(call, out, convert)
+    return _tiled().pairwise(call, out, convert)
+
+
+@overload
+def neighbors(
+    X: Any, Y: Any = None, *, k: int = 10, metric: MetricLike = "euclidean", out: None = None, **params: Any
+) -> Neighbors: ...
+@overload
+def neighbors(
+    X: Any, Y: Any = None, *, k: int = 10, metric: MetricLike = "euclidean", out: FileName, **params: Any
+) -> "Path": ...
+def neighbors(
+    X: Any, Y: Any = None, *, k: int = 10, metric: MetricLike = "euclidean", out: Any = None, **params: Any
+) -> Any:
     """Return the k rows of Y that are nearest to each row of X, ties going to the earlier row.
 
-    Without Y the search is among X's other rows.
+    Without Y the search is among X's other rows. X and Y may be .npy or Parquet files or Dask collections, of any size.
+    `out` names a file to write the lines of `.to_frame()` to, as they are found; its path is then what is returned.
     """
-    return answers.neighbors(_source(X, Y, metric, params), k)
+    call = open_call(X, Y, metric, params, _file_only(out))
+    return answers.neighbors(call, k) if isinstance(call, TileSource) else _tiled().neighbors(call, k, out)
 
 
-def within(X: Any, Y: Any = None, *, radius: float, metric: MetricLike = "euclidean", **params: Any) -> Matches:
+@overload
+def within(
+    X: Any, Y: Any = None, *, radius: float, metric: MetricLike = "euclidean", out: None = None, **params: Any
+) -> Matches: ...
+@overload
+def within(
+    X: Any, Y: Any = None, *, radius: float, metric: MetricLike = "euclidean", out: FileName, **params: Any
+) -> "Path": ...
+def within(
+    X: Any, Y: Any = None, *, radius: float, metric: MetricLike = "euclidean", out: Any = None, **params: Any
+) -> Any:
     """Return the rows of Y at a distance of `radius` or less from each row of X, nearest first.
 
-    Without Y the search is among X's other rows.
+    Without Y the search is among X's other rows. Stored rows and `out` are as for `neighbors`.
     """
-    return answers.within(_source(X, Y, metric, params), radius)
+    call = open_call(X, Y, metric, params, _file_only(out))
+    return answers.within(call, radius) if isinstance(call, TileSource) else _tiled().within(call, radius, out)
 
 
-def _source(X: Any, Y: Any, metric: MetricLike, params: dict[str, Any]) -> TileSource:
-    return open_source(*read_call(X, Y, metric, params))
+def _file_only(out: Any) -> Any:
+    if isinstance(out, np.ndarray):
+        raise InputTypeError("A search's out= is the name of a file, such as 'neighbors.parquet', and not an array.")
+    return out
+
+
+def _tiled() -> Any:
+    from howfar.api import tiled
+
+    return tiled

@@ -2,27 +2,36 @@
 
 import copy
 import os
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Never, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from howfar.api import answers
 from howfar.api.calls import MetricLike
+from howfar.engine import memory
 from howfar.engine.choose import open_source
+from howfar.engine.rows import Rows
 from howfar.engine.source import Kept, TileSource
 from howfar.errors import InputTypeError
 from howfar.inputs.sides import read_queries, read_references
+from howfar.inputs.whereabouts import is_stored
 from howfar.results import Matches, Neighbors
 
 _USUAL_K = 10
+_WAY_OUT = "Call `neighbors` or `within` on the rows or their file, which search a block at a time."
 
 
 class Index:
     """Reference rows, prepared once for many searches. It keeps its own copy, and threads may share it."""
 
     def __init__(self, Y: Any, metric: MetricLike = "euclidean", **params: Any) -> None:
-        self._recipe, rows = read_references(Y, metric, copy.deepcopy(params))
-        self._rows = rows.copy()
+        data, label = _in_memory(Y, "Y", metric)
+        self._recipe, rows = read_references(data, metric, copy.deepcopy(params))
+        memory.check_fits(rows.working_bytes() * 2 / 3, f"An index of {len(rows):,} rows", _WAY_OUT)
+        self._rows = label(rows.copy())
         self._kept: Kept = {}
         source = self.source()
         if len(self):
@@ -39,7 +48,8 @@ class Index:
 
     def source(self, X: Any = None) -> TileSource:
         """Return the tile source for some queries, or for the rows themselves. It is for howfar's own algorithms."""
-        queries = self._rows if X is None else read_queries(X, self._rows)
+        data, label = _in_memory(X, "X", self._recipe.metric)
+        queries = self._rows if X is None else label(read_queries(data, self._rows))
         return open_source(self._recipe, queries, self._rows, self._kept)
 
     def neighbors(self, X: Any = None, *, k: int = _USUAL_K, **unknown: Never) -> Neighbors:
@@ -69,6 +79,16 @@ class Index:
         index = cls.__new__(cls)
         (index._recipe, index._rows), index._kept = index_file.load(path), {}
         return index
+
+
+def _in_memory(data: Any, name: str, metric: object) -> tuple[Any, Callable[[Rows], Rows]]:
+    """Return an argument with stored rows read whole, and the function that gives those their labels."""
+    if isinstance(data, np.ndarray) or not is_stored(data, metric):
+        return data, lambda rows: rows
+    from howfar.streaming import calls
+
+    scan = calls.as_scan(data, name, metric)
+    return calls.whole(scan), partial(calls.labelled, scan=scan)
 
 
 def _refuse(unknown: dict[str, Never]) -> None:

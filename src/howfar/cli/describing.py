@@ -54,7 +54,7 @@ def fit(
     options: dict[str, Any],
 ) -> None:
     """Save a fitted space, to use as the other commands' FILE."""
-    from howfar.storage.writing import check_output
+    from howfar.storage.atomic import check_output
 
     check_output(output, [file])
     space = open_space(file, options)

@@ -60,7 +60,7 @@ def tune(
 ) -> None:
     """Find the distance whose neighbours best predict --target."""
     from howfar.diagnose.tuning import tune
-    from howfar.storage.writing import check_output
+    from howfar.storage.atomic import check_output
 
     results.check(output, file)
     if save is not None:
@@ -117,7 +117,7 @@ def report(
 ) -> None:
     """Write one offline page: findings, segments and outliers."""
     from howfar.reporting.page import render, report
-    from howfar.storage.writing import check_output
+    from howfar.storage.atomic import check_output
 
     if results.is_for_people(output):
         raise InputError("The report is a web page. Name a file for it, as in -o report.html, and open that.")

@@ -17,7 +17,8 @@ _NUMBER_WIDTH = 11
 
 def check(output: str | None, *inputs: str | None, shape: tuple[int, int] = (0, 0)) -> None:
     """Refuse an output that cannot be written, before the work that it would hold."""
-    from howfar.storage.writing import check_format, check_output
+    from howfar.storage.atomic import check_output
+    from howfar.storage.writing import check_format
 
     if output is not None:
         check_output(output, [each for each in inputs if each])

@@ -21,7 +21,7 @@ def count_of(text: str) -> int | str:
 
 
 def check_plot(name: str | None, *inputs: str | None) -> None:
-    from howfar.storage.writing import check_output
+    from howfar.storage.atomic import check_output
 
     if name is not None:
         if Path(name).suffix.lower() not in (".png", ".svg", ".pdf"):

@@ -92,7 +92,7 @@ class Collector:
             self.code.call_address(fields[Field.TAKE], VOID, fields, query, index, distance)
 
     def start_from(self, query: Value, bound: Value) -> None:
-        """Fill an empty sorted list with entries that come after everything within a bound."""
+        """Fill an empty list with entries that come after everything within a bound."""
         capacity, entry = self.fields[Field.CAPACITY], _encode(bound, self.code.value(LAST))
         entries = self.fields.follow(Field.ENTRIES, INT128) + query * capacity
         with self.code.loop(0, capacity) as place:
@@ -209,6 +209,20 @@ def append_kernel(target: Target) -> Function:
         fields.follow(Field.ENTRIES, INT128)[count] = entry
         fields.follow(Field.QUERIES, INT32)[count] = query.to(INT32)
     fields[Field.WANTED] = count + 1
+    code.finish()
+    return code
+
+
+@kernel
+def start_kernel(target: Target) -> Function:
+    """start(collector, bounds): let each empty list want only what is within its bound, unless that is NaN."""
+    code = new_function(target, [Array] * 2)
+    header, bounds = code.args
+    collector = Collector(header.data(INT))
+    with code.loop(0, bounds.shape(0)) as query:
+        bound = bounds.data(DOUBLE)[query]
+        with code.when(bound == bound):
+            collector.start_from(query, bound)
     code.finish()
     return code
 

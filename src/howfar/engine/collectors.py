@@ -65,9 +65,11 @@ class Collector:
 
 
 class Best(Collector):
-    """Each query's k nearest so far."""
+    """Each query's k nearest so far, within its bound if it has one. A list that is not full ends in the index LAST."""
 
-    def __init__(self, rows: range, leave_out_own: bool, k: int, candidates: int) -> None:
+    def __init__(
+        self, rows: range, leave_out_own: bool, k: int, candidates: int, bounds: NDArray[np.floating] | None = None
+    ) -> None:
         self.k, self.is_sorted = k, k <= _LARGEST_SORTED_K
         capacity = k + -k % lists.SORTED_STEP if self.is_sorted else max(min(2 * k, candidates + 1), k)
         take = (lists.insert_kernel if self.is_sorted else lists.batch_kernel)(target())
@@ -77,6 +79,8 @@ class Best(Collector):
         super().__init__(take, rows, leave_out_own, np.nan, entries, capacity)
         self._counts = np.zeros(len(rows), np.int64)
         self.fields[Field.WANTED], self.fields[Field.COUNTS] = k, self._counts.ctypes.data
+        if bounds is not None:
+            lists.start_kernel(target())(self.fields, np.ascontiguousarray(bounds, np.float64))
 
     def is_empty(self) -> bool:
         return bool((self.entries[:, 0, 1] == LAST).all())

@@ -1,6 +1,7 @@
 """The reductions that keep every distance: the whole matrix, or its diagonal."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 import numpy as np
 
@@ -10,9 +11,12 @@ from howfar.engine import blocks, memory, schedule
 from howfar.engine.rows import DOUBLE, SINGLE
 from howfar.engine.source import Floats, TileSource
 
+# Changes distances in place, into similarities for one.
+Conversion: TypeAlias = Callable[[Floats], None] | None
+
 _WAYS_OUT = (
     "For each row's nearest rows use `neighbors`, and for the pairs within a distance use `within`: neither builds the "
-    "matrix. To keep it on disk, pass a memory-mapped array as `out=`."
+    "matrix. To keep it on disk, pass out='distances.npy'."
 )
 # What copying a byte to its mirror image costs. A pair that is cheaper than its copy is computed again.
 MIRROR_SECONDS = 1.2e-10
@@ -26,9 +30,7 @@ def matrix(source: TileSource, out: Floats | None = None, copies: int = 1) -> Fl
     """Return all distances. `copies` is how many times the caller will need their memory."""
     n, m = source.shape
     if out is None:
-        if n * m * 8 * copies > memory.ALWAYS_FITS:
-            memory.check_fits(n * m * source.dtype.itemsize * copies, f"A {n:,} x {m:,} matrix", _WAYS_OUT)
-        out = np.empty((n, m), source.dtype)
+        out = new_matrix(source.shape, source.dtype, copies)
     if not (n and m):
         source.check_cells()
         return out
@@ -58,6 +60,13 @@ def matrix(source: TileSource, out: Floats | None = None, copies: int = 1) -> Fl
     most_rows = max(source.most_rows, int(_SHORTEST_TASK / (m * source.pair_seconds + source.row_seconds)))
     schedule.run(blocks.tasks(source, most_rows), work, n * m, blocks.threads(source))
     return out
+
+
+def new_matrix(shape: tuple[int, int], dtype: np.dtype[np.floating], copies: int) -> Floats:
+    n, m = shape
+    if n * m * 8 * copies > memory.ALWAYS_FITS:
+        memory.check_fits(n * m * dtype.itemsize * copies, f"A {n:,} x {m:,} matrix", _WAYS_OUT)
+    return np.empty(shape, dtype)
 
 
 def fill_checked(source: TileSource, rows: range, columns: range, out: Floats) -> None:

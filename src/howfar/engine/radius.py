@@ -1,7 +1,8 @@
 """The reduction that keeps every pair within a radius."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,27 +19,53 @@ _SAMPLED_STRIPS = 8
 _SORT_SECONDS = 3e-8
 
 
-def within(source: TileSource, radius: float, leave_out_own: bool) -> tuple[Floats, Integers, Integers]:
-    """Return distances, positions and each query's offset into them, ordered by (distance, position)."""
+class Hits(NamedTuple):
+    """Pairs in any order."""
+
+    queries: Integers
+    indices: Integers
+    distances: Floats
+
+
+def within(
+    source: TileSource, radius: float, leave_out_own: bool, most: int | None = None
+) -> tuple[Floats, Integers, Integers]:
+    """Return distances, positions and each query's offset into them, ordered by (distance, position).
+
+    More hits than `most`, or than memory holds, are a TooLargeError.
+    """
     n, m = source.shape
     radius = rounded_radius(source, radius)
     piles: dict[range, list[Pile]] = {}
     if n and m:
         source = source.for_search(None, radius)
-        piles = _collect(source, radius, leave_out_own)
+        piles = _collect(source, radius, leave_out_own, most)
     else:
         source.check_cells()
+    return _sorted(piles, n, source.query_order, source.dtype)
 
-    counts = np.zeros(n, np.int64)
+
+def in_order(parts: Sequence[Hits], count: int) -> tuple[Floats, Integers, Integers]:
+    """Return the hits of `count` queries as `within` does."""
+    pile = Pile(range(count), False, np.inf, sum(len(hits.indices) for hits in parts))
+    for hits in parts:
+        pile.offer_pairs(hits.queries, hits.indices, hits.distances.astype(np.float64))
+    return _sorted({pile.rows: [pile]}, count, None, parts[0].distances.dtype)
+
+
+def _sorted(
+    piles: dict[range, list[Pile]], count: int, order: Integers | None, dtype: np.dtype[np.floating]
+) -> tuple[Floats, Integers, Integers]:
+    counts = np.zeros(count, np.int64)
     for rows, theirs in piles.items():
-        counts[collectors.positions(rows, source.query_order)] = sum(
+        counts[collectors.positions(rows, order)] = sum(
             np.bincount(pile.queries, minlength=len(rows)) for pile in theirs
         )
     offsets = np.concatenate([[0], np.cumsum(counts)])
-    distances, indices = np.empty(offsets[-1], source.dtype), np.empty(offsets[-1], np.int64)
+    distances, indices = np.empty(offsets[-1], dtype), np.empty(offsets[-1], np.int64)
 
     def deliver(rows: range) -> Iterator[float]:
-        places = collectors.positions(rows, source.query_order)
+        places = collectors.positions(rows, order)
         collectors.unpack(collectors.gather(piles.pop(rows), counts[places]), offsets[places], distances, indices)
         yield 0
 
@@ -52,9 +79,10 @@ def rounded_radius(source: TileSource, radius: float) -> float:
         return float(source.dtype.type(radius))
 
 
-def _collect(source: TileSource, radius: float, leave_out_own: bool) -> dict[range, list[Pile]]:
+def _collect(source: TileSource, radius: float, leave_out_own: bool, most: int | None) -> dict[range, list[Pile]]:
     n, m = source.shape
     room = memory.available() // _BYTES_PER_HIT if n * m * _BYTES_PER_HIT > memory.ALWAYS_FITS else n * m
+    room = room if most is None else min(room, most)
     if n * m > room and (expected := _estimate(source, radius)) > 1.5 * room:
         raise _too_many(f"about {expected:,.0f}", expected, radius)
     piles: dict[range, list[Pile]] = {}
@@ -117,5 +145,6 @@ def _estimate(source: TileSource, radius: float) -> float:
 def _too_many(how_many: str, hits: float, radius: float) -> TooLargeError:
     return TooLargeError(
         f"A radius of {radius:g} takes in {how_many} pairs, which need {hits * _BYTES_PER_HIT / 1e9:,.1f} GB of memory "
-        "or more, and that much is not free. Use a smaller radius, fewer queries at a time, or `neighbors`."
+        "or more, and that much is not free. Use a smaller radius or `neighbors`, or write the pairs to disk with "
+        "out='pairs.parquet'."
     )

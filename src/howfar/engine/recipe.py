@@ -38,17 +38,23 @@ class Recipe:
         self.needs_fit = metric.fit is not None and metric.needs_fit(**params)
         self.key = (metric, _frozen(tuple(params.items())), skips_gaps, undefined) if metric.is_builtin else None
 
-    def fitted(self, reference: Rows) -> "Recipe":
-        """Return the recipe with its parameters in the columns' order, and its statistics from the references alone."""
+    def fitted(self, reference: Rows, all_values: Any = None) -> "Recipe":
+        """Return the recipe with its parameters in the columns' order, and its statistics from the references alone.
+
+        Where `reference` is only the first few of them, `all_values` gives slices of them all, checked.
+        """
         self.check_domain(reference)
         params = self.params
         if params and reference.columns and self.metric.is_builtin:
             params = {name: in_column_order(name, value, reference.columns) for name, value in params.items()}
         if self.needs_fit:
             reference.check_cells(self.skips_gaps)
-            params = self.metric.fitted(reference.values, params, reference.columns)
-        if params is self.params:
-            return self
+            params = self.metric.fitted(
+                reference.values if all_values is None else all_values, params, reference.columns
+            )
+        return self if params is self.params else self.with_fitted(params)
+
+    def with_fitted(self, params: Mapping[str, Any]) -> "Recipe":
         fitted = Recipe(self.metric, params, self.skips_gaps, self.undefined)
         fitted.needs_fit = False
         return fitted

@@ -12,6 +12,17 @@ SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 _CELLS_AT_ONCE = 1 << 20
 
 
+class PartName(str):
+    """The name of rows that start further on in a larger whole, so that messages give their true positions."""
+
+    start: int
+
+    def __new__(cls, name: str, start: int = 0) -> Self:
+        made = super().__new__(cls, name)
+        made.start = start
+        return made
+
+
 class Rows:
     """A 2-D array of any real dtype and layout. It is never written to.
 
@@ -42,6 +53,11 @@ class Rows:
         """Return how many values an average row stores, and at least 1."""
         return max(self.values.size // max(len(self), 1), 1)
 
+    def working_bytes(self) -> int:
+        """Return roughly the most memory that the engine takes for these rows: packed, reordered, and their places."""
+        values = self.values
+        return int(values.size * (12 if values.dtype.char == "f" else 24) + 32 * values.shape[0])
+
     @classmethod
     def labelled_like(cls, other: "Rows", values: Any, **extras: Any) -> Self:
         """Return rows of this kind with the name and labels of other rows."""
@@ -64,6 +80,17 @@ class Rows:
         """Return some of the rows, under another name and without their labels."""
         return self.labelled_like(Rows(None, name), self.values[start:stop], **self._extra_fields())
 
+    def __getitem__(self, span: slice) -> Self:
+        """Return some of the rows with their labels."""
+        rows = self.part(span.start, span.stop, self.name)
+        rows.ids, rows.columns, rows.library = None if self.ids is None else self.ids[span], self.columns, self.library
+        return rows
+
+    def named(self, name: str) -> Self:
+        rows = self.with_values(self.values)
+        rows.name = name
+        return rows
+
     def one(self, row: int) -> Self:
         return self.part(row, row + 1, self.name)
 
@@ -79,10 +106,11 @@ class Rows:
         return encode({"kind": type(self).__name__, **{name: getattr(self, name) for name in fields}})
 
     def describe_row(self, row: int) -> str:
-        label = row if self.ids is None else self.ids[row]
+        position = row + self.name.start if isinstance(self.name, PartName) else row
+        label = position if self.ids is None else self.ids[row]
         label = label.item() if isinstance(label, np.generic) and label.dtype.kind != "M" else label
-        is_position = isinstance(label, int) and label == row
-        return f"row {row} of {self.name}" if is_position else f"row {row} (id {label!r}) of {self.name}"
+        is_position = isinstance(label, int) and label in (row, position)
+        return f"row {position} of {self.name}" if is_position else f"row {position} (id {label!r}) of {self.name}"
 
     def describe_cell(self, row: int, column: int) -> str:
         return f"{self.describe_row(row)}, column {column if self.columns is None else repr(self.columns[column])}"

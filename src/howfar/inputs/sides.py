@@ -23,20 +23,27 @@ from howfar.inputs.series import read_one_series, read_series
 
 def read_call(X: Any, Y: Any, metric: object, params: Mapping[str, Any]) -> tuple[Recipe, Rows, Rows]:
     """Return the fitted recipe, the queries and the references. Without Y the last two are one object."""
+    recipe, queries, references = read_unfitted(X, Y, metric, params)
+    return fitted(recipe, references), queries, references
+
+
+def read_unfitted(
+    X: Any, Y: Any, metric: object, params: Mapping[str, Any], names: tuple[str, str] = ("X", "Y")
+) -> tuple[Recipe, Rows, Rows]:
     recipe, options = split_options(metric, params)
     if isinstance(Y, str | int) or callable(Y):
         _refuse_option_as_rows(Y, recipe)
     if Y is None:
-        queries = references = _read_references(X, "X", recipe, options)
+        queries = references = _read_references(X, names[0], recipe, options)
     elif isinstance(Y, list | tuple) and not Y:
-        queries = _read_references(X, "X", recipe, options)
-        references = queries.part(0, 0, "Y")
+        queries = _read_references(X, names[0], recipe, options)
+        references = queries.part(0, 0, names[1])
     else:
-        references = _read_references(Y, "Y", recipe, options, X)
-        queries = read_queries(X, references)
+        references = _read_references(Y, names[1], recipe, options, X)
+        queries = read_queries(X, references, names[0])
     if recipe.skips_gaps:
         _warn_of_sparse_without_gaps(options, queries, references)
-    return fitted(recipe, references), queries, references
+    return recipe, queries, references
 
 
 def _refuse_option_as_rows(Y: Any, recipe: Recipe) -> None:

@@ -82,8 +82,7 @@ class Deviations(NamedTuple):
 def _fit_deviations(reference: NDArray[Any], names: Sequence[Any], **_: Any) -> dict[str, Deviations]:
     if reference.shape[0] < 2:
         raise InputError("seuclidean needs 2 reference rows or more to find the variances. Give more rows, or pass V.")
-    is_dense = isinstance(reference, np.ndarray)
-    deviations = column_moments(reference)[1] if is_dense else sparse_deviations(reference)
+    deviations = sparse_deviations(reference) if hasattr(reference, "indptr") else column_moments(reference)[1]
     refuse_too_narrow(deviations, names)
     if not deviations.all():
         raise InputError(

@@ -122,8 +122,8 @@ def robust(rows: NDArray[Any]) -> Whitening:
     width = rows.shape[1]
     if len(rows) <= 2 * width + 2:  # too few to tell which are outliers
         return Spread(rows).shrunk()
-    if len(rows) > _MOST_ROBUST_ROWS:
-        rows = rows[np.arange(_MOST_ROBUST_ROWS) * len(rows) // _MOST_ROBUST_ROWS]
+    count = min(len(rows), _MOST_ROBUST_ROWS)
+    rows = rows[np.arange(count) * len(rows) // count]
     values = np.ascontiguousarray(rows, dtype=np.float64)
     overall = Spread(rows).scale
     off_median = abs(values - np.median(values, axis=0))

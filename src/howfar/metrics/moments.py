@@ -34,7 +34,7 @@ def column_blocks(rows: NDArray[Any], fewest: int = 16) -> Iterator[NDArray[np.f
 
 
 def refuse_sparse(rows: Any) -> None:
-    if not isinstance(rows, np.ndarray):
+    if hasattr(rows, "indptr"):
         raise InputTypeError("Subtracting the column means would fill a sparse matrix. If it fits, pass X.toarray().")
 
 

@@ -1,14 +1,16 @@
 """Write a file so that a failure leaves whatever was there before."""
 
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 from howfar.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+STANDARD_INPUT = "-"
 
 
 def check_writable(path: PathLike) -> None:
@@ -20,6 +22,22 @@ def check_writable(path: PathLike) -> None:
         raise InputError(f"Cannot write {path}: there is no folder {target.parent}. Create it, or write elsewhere.")
     if not os.access(target if target.exists() else target.parent, os.W_OK):
         raise InputError(f"Cannot write {path}: permission denied. Write elsewhere.")
+
+
+def check_output(path: PathLike, inputs: list[PathLike]) -> None:
+    """Refuse, before any work, an output that cannot be written or that would overwrite an input."""
+    check_writable(path)
+    target = Path(path).expanduser()
+    if target.is_file() and any(_is_same_file(target, source) for source in inputs):
+        raise InputError(f"{path} is the input, and would be overwritten. Give the output another name.")
+
+
+def _is_same_file(target: Path, source: PathLike) -> bool:
+    """Standard input is a file too, where the shell has redirected one."""
+    with suppress(OSError):
+        found = os.fstat(sys.stdin.fileno()) if source == STANDARD_INPUT else Path(source).expanduser().stat()
+        return os.path.samestat(target.stat(), found)
+    return False
 
 
 @contextmanager

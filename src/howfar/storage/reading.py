@@ -16,12 +16,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from howfar.errors import InputError, suggest
-from howfar.storage.atomic import PathLike
+from howfar.storage.atomic import STANDARD_INPUT, PathLike
 from howfar.storage.delimited import read_delimited
 from howfar.storage.layout import RawTable
 from howfar.storage.saved import is_saved
 
-STANDARD_INPUT = "-"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"')
 

@@ -1,10 +1,7 @@
 """Write a result in the format that a file's name asks for."""
 
 import io
-import os
-import sys
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,8 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from howfar.errors import InputError, suggest
-from howfar.storage.atomic import PathLike, check_writable, replacing
-from howfar.storage.reading import STANDARD_INPUT
+from howfar.storage.atomic import PathLike, replacing
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_DIGITS = 1_048_575, 16_384, 15
 _STARTS_A_FORMULA = r"^\s*[=+\-@]"
@@ -23,22 +19,6 @@ _STARTS_A_FORMULA = r"^\s*[=+\-@]"
 _ORDINARY = r"^[+\-@](?:[\w.]*|[\d.]+[eE][+\-]\d+)$"
 _REFERENCE = r"^[+\-][A-Za-z]{1,3}\d+$"
 _CELLS_AT_ONCE = 1 << 20
-
-
-def check_output(path: PathLike, inputs: list[PathLike]) -> None:
-    """Refuse, before any work, an output that cannot be written or that would overwrite an input."""
-    check_writable(path)
-    target = Path(path).expanduser()
-    if target.is_file() and any(_is_same_file(target, source) for source in inputs):
-        raise InputError(f"{path} is the input, and would be overwritten. Give the output another name.")
-
-
-def _is_same_file(target: Path, source: PathLike) -> bool:
-    """Standard input is a file too, where the shell has redirected one."""
-    with suppress(OSError):
-        found = os.fstat(sys.stdin.fileno()) if source == STANDARD_INPUT else Path(source).expanduser().stat()
-        return os.path.samestat(target.stat(), found)
-    return False
 
 
 def check_format(path: PathLike, shape: tuple[int, int] = (0, 0)) -> None:
@@ -64,10 +44,11 @@ def write_file(frame: pl.DataFrame, path: PathLike, array: Callable[[], NDArray[
             _WRITERS[suffix](frame, file)
 
 
-def write_csv(frame: pl.DataFrame, file: BinaryIO, separator: str = ",") -> None:
+def write_csv(frame: pl.DataFrame, file: BinaryIO, separator: str = ",", has_header: bool = True) -> None:
     """Write CSV in which no text is a formula to a spreadsheet."""
-    names = _as_text(pl.Series(frame.columns))
-    file.write(names.to_frame().transpose().write_csv(include_header=False, separator=separator).encode())
+    if has_header:
+        names = _as_text(pl.Series(frame.columns))
+        file.write(names.to_frame().transpose().write_csv(include_header=False, separator=separator).encode())
     texts = [_as_text(frame[name]) for name, dtype in frame.schema.items() if dtype == pl.String]
     # In slices, because Ctrl-C is answered between them, and through Python, which tells a closed pipe from a fault.
     for rows in frame.with_columns(texts).iter_slices(max(_CELLS_AT_ONCE // frame.width, 1)):
@@ -104,11 +85,11 @@ def _write_xlsx(frame: pl.DataFrame, file: BinaryIO) -> None:
     book.close()
 
 
-def _write_records(frame: pl.DataFrame, file: BinaryIO) -> None:
-    """Write a structured array, with text of fixed width so that it loads without pickle."""
+def as_records(frame: pl.DataFrame) -> NDArray[Any]:
+    """Return a structured array, with text of fixed width so that it loads without pickle."""
     columns = [each.to_numpy().astype(str) if each.dtype == pl.String else each.to_numpy() for each in frame]
     fields = [(name, column.dtype) for name, column in zip(frame.columns, columns, strict=True)]
-    np.save(file, np.rec.fromarrays(columns, dtype=fields), allow_pickle=False)
+    return np.rec.fromarrays(columns, dtype=fields)
 
 
 _WRITERS: dict[str, Callable[[pl.DataFrame, Any], object]] = {
@@ -118,5 +99,5 @@ _WRITERS: dict[str, Callable[[pl.DataFrame, Any], object]] = {
     ".json": lambda frame, file: frame.write_json(file),
     ".jsonl": lambda frame, file: frame.write_ndjson(file),
     ".xlsx": _write_xlsx,
-    ".npy": _write_records,
+    ".npy": lambda frame, file: np.save(file, as_records(frame), allow_pickle=False),
 }

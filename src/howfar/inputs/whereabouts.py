@@ -1,0 +1,33 @@
+"""Whether an argument holds rows, or says where they are stored."""
+
+import mmap
+import os
+from typing import Any
+
+import numpy as np
+
+from howfar.metrics.registry import find
+
+FORMATS = (".npy", ".parquet", ".parq", ".pq")
+
+
+def is_dask(data: Any) -> bool:
+    return hasattr(type(data), "__dask_graph__")
+
+
+def is_stored(data: Any, metric: object = "euclidean") -> bool:
+    """Return whether it is a path, a mapped array, a Dask collection or a scan. To a metric of text, text is a row."""
+    if isinstance(data, np.ndarray):
+        return data.base is not None and data.ndim > 1 and _is_mapped(data)
+    if isinstance(data, str):
+        names_files = data.casefold().endswith(FORMATS) or os.path.isdir(os.path.expanduser(data))
+        return names_files and find(metric)[0].takes != "text"
+    return isinstance(data, os.PathLike) or is_dask(data) or hasattr(type(data), "is_scan")
+
+
+def _is_mapped(array: Any) -> bool:
+    if hasattr(array, "mask"):
+        return False
+    while isinstance(array, np.ndarray):
+        array = array.base
+    return isinstance(array, mmap.mmap)

@@ -1,0 +1,115 @@
+"""Write a result that comes in pieces and is never whole in memory. The file appears only when it is complete."""
+
+import io
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from howfar.errors import InputError
+from howfar.storage.atomic import PathLike, replacing
+from howfar.storage.writing import as_records, check_format, write_csv, write_file
+
+
+def write_frames(frames: Iterable[pl.DataFrame], path: PathLike) -> int:
+    """Write one frame or more as one table, and return how many rows it has."""
+    check_format(path)
+    count, suffix = 0, Path(path).suffix.casefold()
+
+    def counted() -> Iterator[pl.DataFrame]:
+        nonlocal count
+        for frame in frames:
+            count += len(frame)
+            check_format(path, (count, frame.width))
+            yield frame
+
+    if suffix == ".xlsx":  # a sheet is small
+        write_file(pl.concat(counted()), path)
+    else:
+        with replacing(path) as file:
+            _APPENDERS[suffix](counted(), file)
+    return count
+
+
+def append_csv(frames: Iterator[pl.DataFrame], file: BinaryIO, separator: str = ",") -> None:
+    for number, frame in enumerate(frames):
+        write_csv(frame, file, separator, has_header=number == 0)
+
+
+def _append_parquet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
+    import pyarrow.parquet
+
+    first = next(frames).to_arrow()
+    # Distances do not repeat, so a dictionary of them would only cost time.
+    repeating = [name for name in ("id", "rank") if name in first.column_names]
+    with pyarrow.parquet.ParquetWriter(file, first.schema, use_dictionary=repeating) as writer:
+        writer.write_table(first)
+        del first
+        for frame in frames:
+            writer.write_table(frame.to_arrow())
+
+
+def _append_lines(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
+    for frame in frames:
+        file.write(frame.write_ndjson().encode())
+
+
+def _append_json(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
+    file.write(b"[")
+    for number, frame in enumerate(filter(len, frames)):
+        file.write(b"," * (number > 0) + frame.write_json().encode()[1:-1])
+    file.write(b"]")
+
+
+def _append_records(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
+    first = next(frames)
+    if pl.String in first.dtypes:
+        raise InputError("A .npy file gives text a fixed width, which is not known in advance. Write .parquet or .csv.")
+    dtype, count = as_records(first).dtype, 0
+    file.write(_header(dtype, (0,)))
+    for frame in chain([first], frames):
+        file.write(as_records(frame).astype(dtype, copy=False).tobytes())
+        count += len(frame)
+    file.seek(0)
+    file.write(_header(dtype, (count,)))  # NumPy pads a header so that the count can grow
+
+
+def _header(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:
+    header, fields = io.BytesIO(), {"descr": np.lib.format.dtype_to_descr(dtype), "fortran_order": False}
+    np.lib.format.write_array_header_1_0(header, {**fields, "shape": shape})
+    return header.getvalue()
+
+
+def write_tiles(
+    tiles: Iterable[tuple[tuple[range, range], NDArray[Any]]], shape: tuple[int, int], dtype: Any, path: PathLike
+) -> None:
+    """Write a matrix as .npy from tiles in any order, each with its rows and columns.
+
+    The file is not mapped, because a full disk would then kill the process.
+    """
+    header = _header(dtype, shape)
+    with replacing(path) as file:
+        file.write(header)
+        if hasattr(os, "posix_fallocate"):  # a disk that is too small is found before the work
+            os.posix_fallocate(file.fileno(), 0, len(header) + math.prod(shape) * dtype.itemsize)
+        for (rows, columns), values in tiles:
+            runs = values.reshape(1, -1) if len(columns) == shape[1] else values
+            for row, run in zip(rows, runs, strict=False):
+                file.seek(len(header) + (row * shape[1] + columns.start) * dtype.itemsize)
+                file.write(run.data)
+
+
+_APPENDERS: dict[str, Callable[[Iterator[pl.DataFrame], BinaryIO], None]] = {
+    ".csv": append_csv,
+    ".tsv": lambda frames, file: append_csv(frames, file, "\t"),
+    ".parquet": _append_parquet,
+    ".json": _append_json,
+    ".jsonl": _append_lines,
+    ".npy": _append_records,
+}
