@@ -94,6 +94,21 @@ def test_dask_frames(rng, client, tmp_path, is_named):
         assert found.to_dict("list") == expected.to_dict("list")
 
 
+def test_the_rows_of_a_shuffled_frame_keep_their_ids(rng, client):
+    left, right = (pd.DataFrame({"key": rng.permutation(900), name: rng.random(900)}) for name in "ab")
+    merged = dd.from_pandas(left, npartitions=4).merge(dd.from_pandas(right, npartitions=3), broadcast=False)
+    expected = howfar.neighbors(left.merge(right).set_index("key"), k=1).to_frame()
+    with howfar.settings(client=client, memory="100kB"):
+        found = howfar.neighbors(howfar.scan(merged, id="key"), k=1).to_frame()
+    assert sorted(found.itertuples(index=False)) == sorted(expected.itertuples(index=False))
+
+
+def test_a_collection_that_changes_is_refused(rng):
+    frame = dd.from_pandas(pd.DataFrame(rng.random((500, 2))), npartitions=2).map_partitions(lambda f: f.sample(frac=1))
+    with pytest.raises(howfar.InputError, match="no fixed positions"):
+        howfar.neighbors(frame)
+
+
 def test_workers_read_files_themselves(rng, client, tasks, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Y = with_ties(rng, 3000, 9)

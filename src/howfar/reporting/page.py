@@ -15,8 +15,7 @@ from howfar.models.spaces import as_space
 from howfar.reporting.filters import image, lines
 from howfar.reporting.lookup import lookup_data
 from howfar.reporting.sections import matrix_section, outliers_section, segments_section
-from howfar.storage.atomic import PathLike, replacing
-from howfar.storage.atomic import check_output
+from howfar.storage.atomic import PathLike, check_output, replacing
 from howfar.tables.space import Space
 
 Part = TypeVar("Part")

@@ -1,9 +1,11 @@
 """Dask arrays and frames as stored rows. A chunk is computed when its rows are read."""
 
+import hashlib
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple, Self
 
+import dask
 import numpy as np
 
 from howfar import config
@@ -16,90 +18,123 @@ _TEXT_BYTES = 64
 _FEW_ROWS = 64
 
 
-def _compute(delayed: Any) -> Any:
-    return delayed.compute(scheduler=config.current().client)
+class _Outline(NamedTuple):
+    """What shows that a chunk gives the same rows, in the same order, each time that it is computed."""
+
+    length: int
+    digest: bytes = b""
+
+    @classmethod
+    def of(cls, chunk: Any) -> Self:
+        if isinstance(chunk, np.ndarray):
+            return cls(len(chunk))
+        if not hasattr(chunk, "iloc"):
+            raise InputTypeError(f"Dask's chunks must be NumPy or pandas, not {type(chunk).__name__}. Convert them.")
+        some = chunk.iloc[:: max(len(chunk) // 8, 1)]
+        return cls(len(chunk), hashlib.sha256(some.to_csv(index=False).encode()).digest())
 
 
 class _Chunks:
-    def __init__(self, delayed: Sequence[Any]) -> None:
-        self.delayed = delayed
+    """`columns` are those of a frame that are wanted."""
+
+    def __init__(self, delayed: Sequence[Any], outlines: Sequence[_Outline], columns: list[Any] | None = None) -> None:
+        self.delayed, self.outlines, self.columns = delayed, outlines, columns
         # A chunk that is larger than a block is read several times in a row.
-        self.computed = lru_cache(1)(lambda number: _compute(delayed[number]))
+        self.computed = lru_cache(1)(lambda number: _compute(self.task(number, range(outlines[number].length))))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Chunks, (self.delayed,)
+        return _Chunks, (self.delayed, self.outlines, self.columns)
+
+    def task(self, number: int, span: range) -> Any:
+        return dask.delayed(_held)(self.delayed[number], _Wanted(self.outlines[number], span, self.columns))
+
+    def parts(self) -> list[Part]:
+        return [ChunkPart(self, number) for number in range(len(self.delayed))]
+
+
+class _Wanted:
+    """Not a tuple or a dataclass, which Dask would take apart."""
+
+    def __init__(self, outline: _Outline, span: range, columns: list[Any] | None) -> None:
+        self.outline, self.span, self.columns = outline, span, columns
 
 
 class ChunkPart(Part):
-    def __init__(self, chunks: _Chunks, number: int, count: int) -> None:
-        super().__init__(count)
-        self._chunks, self._number, self._count = chunks, number, count
+    def __init__(self, chunks: _Chunks, number: int) -> None:
+        super().__init__(chunks.outlines[number].length)
+        self._chunks, self._number = chunks, number
 
     def read(self) -> Any:
         if self.span.start == 0 and len(self) <= _FEW_ROWS:  # cut where it is computed, which may be on a worker
             return _compute(self.delayed()).read()
-        return _held(self._chunks.computed(self._number), self._count, self.span).read()
+        return self._chunks.computed(self._number).cut(self.span.start, self.span.stop).read()
 
     def delayed(self) -> Any:
         """Return the task that gives these rows as a part in memory."""
-        import dask
-
-        return dask.delayed(_held)(self._chunks.delayed[self._number], self._count, self.span)
+        return self._chunks.task(self._number, self.span)
 
 
-def _held(chunk: Any, count: int, span: range) -> Part:
-    if not isinstance(chunk, np.ndarray) and not hasattr(chunk, "iloc"):
-        raise InputTypeError(f"A Dask array's chunks must be NumPy arrays, not {type(chunk).__name__}. Convert them.")
-    if len(chunk) != count:
+def _held(chunk: Any, wanted: _Wanted) -> Part:
+    if _Outline.of(chunk) != wanted.outline:
         raise InputError(
-            f"A chunk of a Dask collection had {count:,} rows, and now has {len(chunk):,}. It must give the same rows "
-            "whenever it is computed: call .persist() on it, or save it first."
+            "A chunk of a Dask collection gave other rows when it was computed again, so its rows have no fixed "
+            "positions. Call .persist() on the collection, or save it first."
         )
-    return HeldPart(chunk).cut(span.start, span.stop).portable()
+    chunk = chunk if wanted.columns is None else chunk[wanted.columns]
+    return HeldPart(chunk).cut(wanted.span.start, wanted.span.stop).portable()
 
 
-def _parts(delayed: Sequence[Any], counts: Sequence[int]) -> list[Part]:
-    chunks = _Chunks(delayed)
-    return [ChunkPart(chunks, number, int(count)) for number, count in enumerate(counts)]
+def _compute(delayed: Any) -> Any:
+    return delayed.compute(scheduler=config.current().client)
 
 
-def stored_dask_array(array: Any, name: str) -> Stored:
-    if not array.ndim:
-        raise InputTypeError(f"{name} must be rows of numbers, not a single value.")
+class _StoredFrame(Stored):
+    """Its blocks are pandas frames. `sizes` has the bytes of a cell in each column."""
+
+    def __init__(self, chunks: _Chunks, sizes: dict[Any, float], name: str, index: Any) -> None:
+        super().__init__(chunks.parts(), name, _COPIES * sum(sizes.values()), index)
+        self._chunks, self._sizes = chunks, sizes
+
+    def select(self, columns: Sequence[Any]) -> "_StoredFrame":
+        for column in set(columns) - set(self._sizes):
+            raise InputError(f"{self.name} has no column {column!r}. {suggest(column, self._sizes)}")
+        chunks = _Chunks(self._chunks.delayed, self._chunks.outlines, list(columns))
+        sizes = {column: self._sizes[column] for column in columns}
+        return _StoredFrame(chunks, sizes, self.name, self.index if self.index in columns else None)
+
+
+def open_collection(data: Any, name: str) -> Stored:
+    if not (hasattr(data, "map_blocks") or hasattr(data, "map_partitions")) or not getattr(data, "ndim", 0):
+        raise InputTypeError(f"{name} must be a Dask array or frame of rows, and is a {type(data).__name__}.")
+    client = config.current().client
+    with dask.config.set({} if client is None else {"scheduler": client}):
+        return _open_array(data, name) if hasattr(data, "map_blocks") else _open_frame(data, name)
+
+
+def _open_array(array: Any, name: str) -> Stored:
     if np.isnan(array.shape).any():
         array = array.copy().compute_chunk_sizes()
     if any(count > 1 for count in array.numblocks[1:]):
         array = array.rechunk({0: "auto"} | dict.fromkeys(range(1, array.ndim), -1))
-    parts = _parts(list(array.to_delayed().ravel()), array.chunks[0])
-    return Stored(parts, name, _COPIES * array.nbytes / max(len(array), 1))
+    chunks = _Chunks(list(array.to_delayed().ravel()), [_Outline(int(count)) for count in array.chunks[0]])
+    return Stored(chunks.parts(), name, _COPIES * array.nbytes / max(len(array), 1))
 
 
-class StoredDaskFrame(Stored):
-    """Its blocks are pandas frames. An index that has a name or holds no integers is a column of them."""
-
-    def __init__(self, frame: Any, name: str, index: str | None, counts: Sequence[int]) -> None:
-        self._frame, self._counts = frame, counts
-        row_bytes = sum(dtype.itemsize if dtype.kind in "biufmM" else _TEXT_BYTES for dtype in frame.dtypes)
-        super().__init__(_parts(frame.to_delayed(), counts), name, _COPIES * row_bytes, index)
-        has_objects = any(isinstance(dtype, np.dtype) and dtype.hasobject for dtype in frame.dtypes)
-        if has_objects and len(self):  # each may be a whole embedding
-            sample = self.read(0, min(len(self), _FEW_ROWS))
-            self.row_bytes = _COPIES * sum(np.asarray(cell).nbytes for cell in sample.to_numpy().flat) / len(sample)
-
-    def select(self, columns: Sequence[Any]) -> "StoredDaskFrame":
-        for column in set(columns) - set(self._frame.columns):
-            raise InputError(f"{self.name} has no column {column!r}. {suggest(column, self._frame.columns)}")
-        index = self.index if self.index in columns else None
-        return StoredDaskFrame(self._frame[list(columns)], self.name, index, self._counts)
-
-
-def stored_dask_frame(frame: Any, name: str) -> Stored:
-    frame = frame.to_frame() if frame.ndim == 1 else frame
-    # The partitions are fixed first: Dask would otherwise join small ones differently for each choice of columns.
-    frame = frame.optimize(fuse=False)
-    index = None
-    # Unnamed numbers usually start again in each partition, and so name no row.
+def _open_frame(frame: Any, name: str) -> Stored:
+    frame, index = frame.to_frame() if frame.ndim == 1 else frame, None
+    # An index becomes a column, unless it is unnamed numbers: those usually start again in each partition.
     if frame.index.name not in frame.columns and (frame.index.name or frame.index.dtype.kind not in "iu"):
-        labelled = frame.reset_index()
-        index, frame = labelled.columns[0], labelled
-    return StoredDaskFrame(frame, name, index, frame.map_partitions(len).compute().tolist())
+        frame = frame.reset_index()
+        index = frame.columns[0]
+    # A shuffle, as in a merge, leaves rows in the order that they arrived, and would be run again for each block.
+    if any(word in type(step).__name__ for step in frame.expr.lower_completely().walk() for word in ("Shuffle", "P2P")):
+        frame = frame.persist()
+    delayed = frame.to_delayed()
+    chunks = _Chunks(delayed, dask.compute(*map(dask.delayed(_Outline.of), delayed)))
+    sizes = {
+        column: dtype.itemsize if dtype.kind in "biufmM" else _TEXT_BYTES for column, dtype in frame.dtypes.items()
+    }
+    if objects := [column for column, dtype in frame.dtypes.items() if isinstance(dtype, np.dtype) and dtype.hasobject]:
+        sample = _StoredFrame(chunks, sizes, name, index).read(0, _FEW_ROWS)  # each cell may be a whole embedding
+        sizes |= {c: _TEXT_BYTES + max((np.asarray(cell).nbytes for cell in sample[c]), default=0) for c in objects}
+    return _StoredFrame(chunks, sizes, name, index)

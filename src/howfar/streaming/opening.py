@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from howfar import config
 from howfar.errors import InputError, InputTypeError, suggest
 from howfar.inputs.whereabouts import FORMATS, is_dask
 from howfar.storage.mapped import open_arrays, stored_array
@@ -24,7 +23,9 @@ def open_stored(data: Any, name: str = "the rows") -> Stored:
     if isinstance(data, np.ndarray):
         return stored_array(data, name)
     if is_dask(data):
-        return _open_dask(data, name)
+        from howfar.storage.dask_chunks import open_collection
+
+        return open_collection(data, name)
     given = list(data) if isinstance(data, list | tuple) else [data]
     if not given or not all(isinstance(each, str | os.PathLike) for each in given):
         raise InputTypeError(f"{name} must be a path, a list of paths or a Dask collection, not {data!r:.60}.")
@@ -39,18 +40,6 @@ def open_stored(data: Any, name: str = "the rows") -> Stored:
 
     root = _absolute(given[0])
     return open_parquet(paths, name, root if len(given) == 1 and os.path.isdir(root) else None)
-
-
-def _open_dask(data: Any, name: str) -> Stored:
-    import dask
-
-    from howfar.storage import dask_chunks
-
-    if (not hasattr(data, "chunks") and not hasattr(data, "map_partitions")) or not hasattr(data, "ndim"):
-        raise InputTypeError(f"{name} must be a Dask array or frame, not {type(data).__name__}. Convert it.")
-    client = config.current().client
-    with dask.config.set({} if client is None else {"scheduler": client}):
-        return (dask_chunks.stored_dask_array if hasattr(data, "chunks") else dask_chunks.stored_dask_frame)(data, name)
 
 
 def _absolute(path: str | os.PathLike[str]) -> str:
