@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from oracles import METRICS, assert_matches_match, assert_neighbors_match
+from oracles import METRICS, assert_matches_match, assert_neighbors_match, true_matrix
 
 import howfar
 from howfar.codegen import jit, packing, search, tiles, trees
@@ -64,6 +64,20 @@ def test_few_rows_on_either_side(rng, dtype, width):
         bad[-1, column] = np.nan
         with pytest.raises(ValueError, match=f"row 332 of Y, column {column}\\."):
             howfar.pairwise(X[:1], bad, "chebyshev")
+
+
+@pytest.mark.parametrize("instructions", [None, "generic"])
+@pytest.mark.parametrize(("metric", "dtype"), [("euclidean", "float32"), ("braycurtis", "float64")])
+def test_rows_too_wide_for_the_cache(rng, metric, dtype, instructions):
+    X = rng.random((141, 8300)).astype(dtype)
+    Y = X[::4]
+    with howfar.settings(instructions=instructions, threads=1):
+        matrix = np.vstack([howfar.pairwise(x, X, metric) for x in X])
+        np.testing.assert_allclose(matrix[:9], true_matrix(X[:9], X, metric), rtol=1e-5)
+        np.testing.assert_array_equal(howfar.pairwise(X, Y, metric), matrix[:, ::4])
+        np.testing.assert_array_equal(howfar.pairwise(Y, X, metric), matrix[::4])
+        assert_neighbors_match(howfar.neighbors(Y, X, metric=metric), matrix[::4])
+        assert_neighbors_match(howfar.neighbors(X, metric=metric), matrix, leave_out_own=True)
 
 
 @pytest.mark.parametrize("instructions", ["avx512", "avx2", "neon", "generic"])

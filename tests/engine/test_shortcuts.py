@@ -165,7 +165,19 @@ def test_screening(rng, sources, metric, dtype, instructions):
             assert_same_as_brute_force(rows, None, metric, ks=[10])
             assert_same_as_brute_force(rows[:2] / 2 + 100, rows, metric, ks=[3])
     assert all(isinstance(source, screened.ScreenedSource) for source in sources)
-    assert sources[0].fallback.screened
+    assert sources[0].record.balance > 0
+
+
+def test_an_index_stops_screening_where_that_fails(rng, sources, monkeypatch):
+    if not can_screen(target()):
+        pytest.skip("this CPU cannot screen")
+    tries = []
+    monkeypatch.setattr(screened.ScreenedSource, "_survivors", lambda *_: tries.append(1))
+    Y = rng.normal(size=(300, 40))
+    index, true = howfar.Index(Y), howfar.pairwise(Y)
+    for row in range(100):
+        assert_neighbors_match(index.neighbors(Y[row]), true[row : row + 1])
+    assert 2 <= len(tries) <= 5
 
 
 @pytest.mark.parametrize("dtype", ["float16", "int8"])

@@ -209,37 +209,50 @@ class Tile:
 
     def _reduce(self, node: Node) -> None:
         """Emit one pass over the columns, for every cell at once."""
-        code, (term,), (count_slot, is_long) = self.code, node.args, node.detail
+        code, (count_slot, is_long) = self.code, node.detail
         of_outer_loop = dict(self._running)
         count, cells = self.table.slots[count_slot], self.cells(node.sides)
         marks = self._marks_for(node, count)  # first, so that the passes which this one needs have them too
-        self.prepare(term)
-        # A row's own sum is done once a row, so it can afford float64.
-        element = DOUBLE if node.op == "sum" and node.sides != BOTH else self.element
-        element = INT if term.op == "common_bits" else element  # counted as integers
-
-        def start(element: Type) -> list[Variable]:
-            return [code.variable(code.value(graph.NEUTRAL[node.op], vector_of(element, self.lanes))) for _ in cells]
-
-        def run(first: Value | int, last: Value) -> list[Value]:
-            totals = start(element)
-            # x * 1 + y is x + y to the bit, and runs on the FMA units while the adders subtract.
-            one = self.table.constants[0] if code.target.has_fma and len(cells) > 4 else None
-            with (marks.loop if marks else code.loop)(first, last) as column:
-                inner = self.at(column)
-                for cell, total in zip(cells, totals, strict=True):
-                    total.value = inner._accumulate(node.op, total.value, term, cell, one)
-            return [total.value for total in totals]
-
+        self.prepare(node.args[0])
         if is_long:
-            wide = start(DOUBLE)
+            wide = self._totals(node, DOUBLE)
             with code.loop(0, count, BLOCK) as first:
-                for total, part in zip(wide, run(first, count.min(first + BLOCK)), strict=True):
+                for total, part in zip(wide, self.part(node, first, count.min(first + BLOCK), marks), strict=True):
                     total.value += part.to(DOUBLE)
-        results = [total.value for total in wide] if is_long else run(0, count)
+        results = [total.value for total in wide] if is_long else self.part(node, 0, count, marks)
         for cell, result in zip(cells, results, strict=True):
             self._known[node, cell] = result.to(self.element)
         self._running = of_outer_loop
+
+    def _totals(self, reduction: Node, element: Type) -> list[Variable]:
+        start = self.code.value(graph.NEUTRAL[reduction.op], vector_of(element, self.lanes))
+        return [self.code.variable(start) for _ in self.cells(reduction.sides)]
+
+    def part(
+        self,
+        reduction: Node,
+        first: Value | int,
+        last: Value,
+        marks: Marks | None = None,
+        upcoming: Sequence[Pointer] = (),
+    ) -> list[Value]:
+        """Return each cell's reduction over some of the columns. The term must be prepared.
+
+        The same columns of some `upcoming` panels are fetched meanwhile.
+        """
+        code, (term,), cells = self.code, reduction.args, self.cells(reduction.sides)
+        # A row's own sum is done once a row, so it can afford float64. Bits are counted as integers.
+        element = DOUBLE if reduction.op == "sum" and reduction.sides != BOTH else self.element
+        totals = self._totals(reduction, INT if term.op == "common_bits" else element)
+        # x * 1 + y is x + y to the bit, and runs on the FMA units while the adders subtract.
+        one = self.table.constants[0] if code.target.has_fma and len(cells) > 4 else None
+        with (marks.loop if marks else code.loop)(first, last) as column:
+            inner = self.at(column)
+            for panel in upcoming:
+                (panel + column * self.lanes).prefetch()
+            for cell, total in zip(cells, totals, strict=True):
+                total.value = inner._accumulate(reduction.op, total.value, term, cell, one)
+        return [total.value for total in totals]
 
     def _marks_for(self, reduction: Node, count: Value) -> Marks | None:
         """Return the columns that some cell counts, which for ratings are few. A light term does not repay a search."""

@@ -182,7 +182,7 @@ def scan_kernel(
         count = block.min(y_count - start)
         references = Run(packer.references(start, count, tiling.across), start, y_index + start, y_count - start)
         search.start_block(references, (count + (tiling.across - 1)) & -tiling.across)
-        with code.loop(0, rows.left, shape.rows) as row:
+        with tiling.strips(rows.packed, rows.left, references.packed, count) as row:
             strip = rows.after(row)
             search.start_strip(strip)
             with code.loop(0, count, tiling.across) as column:

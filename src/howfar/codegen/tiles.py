@@ -4,35 +4,43 @@ A kernel keeps a tile's sums in registers while it walks the columns, then puts 
 at a time. So the finish, which may be long and may repair, is emitted once and not once for each cell.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 
-from howfar.codegen.builder import BYTE, INT, Array, Function, Pointer, Value, float_type
+from howfar.codegen.builder import BYTE, DOUBLE, INT, Array, Function, Pointer, Value, float_type
 from howfar.codegen.evaluate import Cell, Table, Tile, reader
 from howfar.codegen.jit import kernel, new_function
 from howfar.codegen.packing import HAS_UNDEFINED, Packer, aligned, transposed
 from howfar.codegen.target import Target
 from howfar.formula import graph
 from howfar.formula.graph import BOTH, Node
-from howfar.formula.program import WIDTH_SLOT, PairCode, heaviest_term
+from howfar.formula.program import BLOCK, WIDTH_SLOT, PairCode, heaviest_term
 
 # Packed rows are padded to a multiple of this, and blocks start at one: every tile's sides divide it.
 ROW_MULTIPLE = 32
 # A heavier term keeps the CPU busy with few cells, and many would only spill registers.
 _HEAVIEST_LIGHT_TERM = 24
+# Of wide rows, this many queries are summed ahead. Their totals are on the stack, which has room for a few sums.
+_QUERIES_AHEAD, _MOST_SUMS_AHEAD = 128, 2
 
 
 class Shape(NamedTuple):
-    """A tile is `rows` queries by `vectors` vectors of references."""
+    """A tile is `rows` queries by `vectors` vectors of references.
+
+    A `wide` one's rows do not fit the cache. Its kernel must be given blocks of ROW_MULTIPLE references at most.
+    """
 
     rows: int
     vectors: int
+    wide: bool = False
 
 
-def tile_shape(target: Target, work: PairCode, one_query: bool = False) -> Shape:
+def tile_shape(target: Target, work: PairCode, one_query: bool = False, wide: bool = False) -> Shape:
     rows = target.tile_rows if heaviest_term(work.result) <= _HEAVIEST_LIGHT_TERM else target.tile_rows // 2
-    return Shape(1 if one_query else rows, target.tile_vectors)
+    return Shape(1 if one_query else rows, target.tile_vectors, wide and not one_query)
 
 
 class Tiling:
@@ -58,6 +66,9 @@ class Tiling:
         self._x, self._y = aligned(x, self.element), aligned(y, self.element)
         self.width = self.table.slots[WIDTH_SLOT]
         self.sums = {node: self.cell_stack() for node in _outer_sums(key or result)}
+        ahead = [*filter(_can_be_cut, self.sums)][:_MOST_SUMS_AHEAD] if shape.wide else []
+        self._ahead = {node: code.stack(DOUBLE, _QUERIES_AHEAD * ROW_MULTIPLE) for node in ahead}
+        self._corner = (code.variable(0), code.variable(0))
 
     def cell_stack(self) -> Pointer:
         """Reserve a vector for each cell."""
@@ -74,9 +85,53 @@ class Tiling:
         ys = [reader(panels + width * (v * self.lanes), self.lanes) for v in range(shape.vectors)]
         return Tile(self.table, xs, ys, self.lanes)
 
+    def _tile_at(self, row: Value, column: Value) -> Tile:
+        return self.tile(row, self._y + column * self.width, self.width, self.shape)
+
+    @contextmanager
+    def strips(self, first_row: Value, rows: Value, first_column: Value, columns: Value) -> Iterator[Value]:
+        """Emit a loop over the offsets of the strips of queries, whose tiles for a block of references come next."""
+        with self.code.loop(0, rows, self.shape.rows) as row:
+            if self._ahead:
+                with self.code.when(row % _QUERIES_AHEAD == 0):
+                    self._sum_ahead(first_row + row, (rows - row).min(_QUERIES_AHEAD), first_column, columns)
+            yield row
+
+    def _sum_ahead(self, first_row: Value, rows: Value, first_column: Value, columns: Value) -> None:
+        """Take each block of the columns through many tiles while it is in cache. The arithmetic is a tile's own."""
+        code, lanes, width, last_row = self.code, self.lanes, self.width, first_row + rows
+        self._corner[0].value, self._corner[1].value = first_row, first_column
+        for node, totals in self._ahead.items():
+            count = self.table.slots[node.detail[0]]
+            with (
+                code.loop(0, count, BLOCK) as first,
+                code.loop(first_row, last_row, self.shape.rows) as row,
+                code.loop(first_column, first_column + columns, self.across) as column,
+            ):
+                tile = self._tile_at(row, column)
+                tile.prepare(node.args[0])
+                # Each run of memory is short, so the CPU does not see the next coming. That is the next panel of
+                # queries, and the next block of the references, whose panels the strips take in turn.
+                panel = row - row % lanes + lanes
+                upcoming = (
+                    self._x + (panel < last_row).choose(panel * width, first_row * width + BLOCK * lanes),
+                    self._y + ((first_column + row // self.shape.rows * lanes % ROW_MULTIPLE) * width + BLOCK * lanes),
+                )
+                parts = tile.part(node, first, count.min(first + BLOCK), upcoming=upcoming)
+                for cell, part in zip(tile.cells(), parts, strict=True):
+                    place = totals + self._place_ahead(row, column, cell)
+                    place[0] = (first == 0).choose(0, place.load(0, lanes)) + part.to(DOUBLE)
+
+    def _place_ahead(self, row: Value, column: Value, cell: Cell) -> Value:
+        corner = (row - self._corner[0].value) * ROW_MULTIPLE + (column - self._corner[1].value)
+        return corner + (cell[0] * ROW_MULTIPLE + cell[1] * self.lanes)
+
     def sum(self, row: Value, column: Value) -> Tile:
         """Emit the passes over the columns for the tile that starts at a query and a reference."""
-        tile = self.tile(row, self._y + column * self.width, self.width, self.shape)
+        tile = self._tile_at(row, column)
+        for node, totals in self._ahead.items():
+            for cell in tile.cells():
+                tile.assume(node, totals.load(self._place_ahead(row, column, cell), self.lanes).to(self.element), cell)
         for node in self.sums:
             tile.value(node)
         return tile
@@ -92,6 +147,12 @@ class Tiling:
         for node, stack in self.sums.items():
             cell.assume(node, stack.load(place, self.lanes))
         return cell.number(self.result).splat(self.lanes)
+
+
+def _can_be_cut(reduction: Node) -> bool:
+    """Return whether a sum has several blocks, each of which needs nothing from the others, and skips no column."""
+    (term,), (_, is_long) = reduction.args, reduction.detail
+    return is_long and {"cumsum", "logical_and", *graph.REDUCTIONS}.isdisjoint(of.op for of in graph.walk(term))
 
 
 def _outer_sums(result: Node) -> list[Node]:
@@ -134,7 +195,7 @@ def matrix_kernel(target: Target, dtype: np.dtype[np.floating], work: PairCode, 
     with code.loop(0, columns, block) as start:
         count = block.min(columns - start)
         y_first = packer.references(start, count, tiling.across)
-        with code.loop(0, rows, shape.rows) as row, code.loop(0, count, tiling.across) as column:
+        with tiling.strips(x_first, rows, y_first, count) as row, code.loop(0, count, tiling.across) as column:
             tiling.spill(tiling.sum(x_first + row, y_first + column))
             left, height = count - column, (rows - row).min(shape.rows)
             with code.loop(0, left.min(tiling.across), lanes) as offset, code.loop(0, height) as r:

@@ -22,7 +22,9 @@ _PAIR_OVERHEAD = 12
 _CACHE_BYTES = 256 << 10
 # Room to move a buffer's start to a 64-byte boundary.
 _SPARE = 16
-# One that is packed as it is used is read by few queries, so it can be small enough for the first level.
+# The smallest block of such rows is several times that, so their columns are taken in blocks too.
+WIDE_ROW_BYTES = 32 << 10
+# A block that is packed as it is used is read by few queries, so it can be small enough for the first level.
 _STREAMED_BYTES = 16 << 10
 
 # Plain rows and None, or a packed buffer and where the rows start in it.
@@ -66,7 +68,9 @@ class Panels:
         return bounds.product_in(self.program)
 
     def shape(self, one_query: bool) -> tiles.Shape:
-        return tiles.tile_shape(self.compiled.target, self.program.pair_code, one_query)
+        return tiles.tile_shape(
+            self.compiled.target, self.program.pair_code, one_query, self.row_bytes > WIDE_ROW_BYTES
+        )
 
     def kernel(self, emit: Callable[..., Any], one_query: bool, *more: Any) -> Any:
         """Return a tile kernel for this formula."""

@@ -33,6 +33,7 @@ SURVIVOR_COST = 200
 _BYTES, _BLOCK_SECONDS, _SHORTLIST_SECONDS, _SHORTLIST_COLUMN_SECONDS = 2e10, 2e-4, 3.5e-7, 1.2e-9
 _SURVIVOR_CELLS = 1 << 16
 _MOST_GENEROUS = 3
+_MOST_CREDIT, _SKIPPED_AFTER_FAILING = 8, 32
 _LONGEST_TRIAL = 1 << 19
 # So few queries wait on memory, and a second pass over the codes is still quicker than one over the floats.
 _FEW_QUERIES = 16
@@ -53,7 +54,8 @@ def attempt(dense: "DenseSource", k: int | None, radius: float | None, queries: 
     kept = {} if dense.kept is None else dense.kept
     if (ScreenedSource, panels) not in kept:
         coder = Coder(panels, product, dense.references.values, dense.check)
-        kept[ScreenedSource, panels] = coder, coder.encode(dense.references.values, dense.check, are_queries=False)
+        codes = coder.encode(dense.references.values, dense.check, are_queries=False)
+        kept[ScreenedSource, panels] = coder, codes, Record()
     source = ScreenedSource(dense, *kept[ScreenedSource, panels])
     return source if dense.shape[0] < FEWEST_TRIED or source.passes_trial(k, radius) else None
 
@@ -72,12 +74,12 @@ def _pair_seconds(panels: Panels, code_width: int) -> float:
 
 
 class ScreenedSource(TileSource):
-    """Falls back to the dense source once a block shows that too many pairs survive."""
+    """Falls back to the dense source where too many pairs survive."""
 
-    def __init__(self, dense: "DenseSource", coder: Coder, codes: Floats) -> None:
+    def __init__(self, dense: "DenseSource", coder: Coder, codes: Floats, record: "Record") -> None:
         super().__init__(dense.recipe, dense.queries, dense.references)
         self._dense, self._coder, self._codes = dense, coder, codes
-        self.fallback = Fallback(dense)
+        self.record, self._preparing, self._is_dense_prepared = record, threading.Lock(), False
         self.most_rows, self._generosity = 128, 1.0
         self.pair_seconds = _pair_seconds(dense.panels, coder.width)
         self.row_seconds = coder.width * 4 / _BYTES
@@ -90,13 +92,22 @@ class ScreenedSource(TileSource):
 
     def scan(self, rows: range, columns: range, collector: Collector) -> None:
         queries, k = self.queries.values[rows.start : rows.stop], collector.k if isinstance(collector, Best) else None
-        found = None if self.fallback.is_better() else self._survivors(queries, columns, collector.bounds, k)
+        found = None
+        if self.record.is_worth_trying():
+            found = self._survivors(queries, columns, collector.bounds, k)
+            self.record.note(found is not None)
         if found is None:
-            self.fallback.scan(rows, columns, collector)
-            return
-        for pairs in found:
+            self._scan_every_pair(rows, columns, collector)
+        for pairs in found or ():
             collector.offer_pairs(*pairs)
-        self.fallback.screened += 1
+
+    def _scan_every_pair(self, rows: range, columns: range, collector: Collector) -> None:
+        with self._preparing:
+            if not self._is_dense_prepared:
+                self._dense.prepare()
+                self._is_dense_prepared = True
+        for part in schedule.cut(columns, self._dense.most_columns):
+            self._dense.scan(rows, part, collector)
 
     def passes_trial(self, k: int | None, radius: float | None) -> bool:
         """Return whether few enough pairs survive for some evenly spaced queries."""
@@ -178,21 +189,18 @@ class ScreenedSource(TileSource):
         return distances
 
 
-class Fallback:
-    """The dense source, prepared only if it comes to be needed."""
+class Record:
+    """How the screen has fared. An Index keeps it, so that queries which come one at a time do not each find out."""
 
-    def __init__(self, dense: "DenseSource") -> None:
-        self._dense, self._preparing = dense, threading.Lock()
-        self.screened = self._used = 0
+    def __init__(self) -> None:
+        self.balance = 0.0
 
-    def is_better(self) -> bool:
-        """Return whether the screen fails so often that trying it is a waste."""
-        return self._used > self.screened
+    def note(self, has_worked: bool) -> None:
+        self.balance = min(self.balance + (1 if has_worked else -1), _MOST_CREDIT)
 
-    def scan(self, rows: range, columns: range, collector: Collector) -> None:
-        with self._preparing:
-            if not self._used:
-                self._dense.prepare()
-            self._used += 1
-        for part in schedule.cut(columns, self._dense.most_columns):
-            self._dense.scan(rows, part, collector)
+    def is_worth_trying(self) -> bool:
+        """Return whether it works more often than not. Even so it is tried now and then, since queries change."""
+        if self.balance >= 0:
+            return True
+        self.balance += 1 / _SKIPPED_AFTER_FAILING
+        return False
