@@ -1,10 +1,12 @@
 """Hamming on anything that can be equal."""
 
 import datetime
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from kinds.replay import replay, replay_alone
 
@@ -49,6 +51,28 @@ def test_frames_are_aligned_by_name(frame):
     Y = frame({"colour": ["red", "blue"], "size": [1, 2], "sold": [True, False]})
     X = frame({"sold": [True], "colour": ["blue"], "size": [2]})
     assert howfar.neighbors(X, Y, k=2, metric="hamming").distances.tolist() == [[1 / 3, 2 / 3]]
+
+
+def as_categories(columns):
+    return pd.DataFrame(columns).astype("category")
+
+
+def as_polars_categories(columns):
+    return pl.DataFrame(columns).with_columns(pl.col("colour").cast(pl.Categorical))
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [pd.DataFrame, partial(pd.DataFrame, dtype=object), as_categories, pl.DataFrame, as_polars_categories, pa.table],
+)
+def test_a_long_frame_is_read_as_its_cells_are(rng, frame):
+    levels = {"colour": ["red", "r", "red\0dish", None], "size": [1, 2, 3, 4], "sold": [True, False, True, False]}
+    if frame is as_categories:
+        levels["colour"][2] = "reddish"
+    columns = {name: [some[i] for i in rng.integers(4, size=2100)] for name, some in levels.items()}
+    rows, query = [list(row) for row in zip(*columns.values(), strict=True)], [["red", 2, True], ["new", 1.0, False]]
+    found = howfar.pairwise(frame(columns), query, "hamming", missing="skip", out=np.empty((2100, 2)))
+    np.testing.assert_array_equal(found, howfar.pairwise(rows, query, "hamming", missing="skip"))
 
 
 def test_two_rows_of_a_pandas_frame():

@@ -11,6 +11,8 @@ from howfar.engine.rows import Rows
 from howfar.errors import InputError, InputTypeError
 
 _FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
+# A column is converted to Python objects whole only if this many rows do not say what it holds.
+_HEAD = 16
 
 
 def is_sparse(data: Any) -> bool:
@@ -66,8 +68,16 @@ def first_item(data: Any, name: str) -> Any:
     """Return what stands for the items of an argument: the first that is not a gap."""
     if isinstance(data, str | bytes | Set) or is_sparse(data):
         return data
-    if holds_numbers(data, name):
+    shape: tuple[int, ...] = getattr(data, "shape", ())
+    if (len(shape) == 2 and shape[1] != 1) or holds_numbers(data, name):
         return None
+    if (
+        shape
+        and shape[0] > _HEAD
+        and hasattr(data, "head")
+        and (first := first_item(data.head(_HEAD), name)) is not None
+    ):
+        return first
     data = unwrap(data, name).values
     if isinstance(data, np.ndarray):
         is_column = data.ndim == 1 or data.shape[1:] == (1,)
@@ -96,9 +106,9 @@ def read_items(data: Any, name: str, kinds: Any, what: str) -> tuple[Rows, list[
         items = items.ravel().tolist()
     elif isinstance(items, np.ndarray):
         raise InputError(f"{name} has shape {items.shape}, and must be one column of {what}s. Select one column.")
-    elif isinstance(items, list | tuple | Iterator):
+    elif isinstance(items, tuple | Iterator):
         items = list(items)
-    else:
+    elif not isinstance(items, list):
         raise InputTypeError(f"{name} must be a list of {what}s, not {type(items).__name__}.")
     if not all(issubclass(kind, kinds) for kind in set(map(type, items))):
         row, item = next((row, item) for row, item in enumerate(items) if not isinstance(item, kinds))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from howfar.engine.kinds import LabelRows
 from howfar.engine.rows import Rows
 from howfar.errors import InputError, InputTypeError
-from howfar.inputs.items import column_names, first_item, is_gap, read_text, unwrap
+from howfar.inputs.items import column_names, first_item, is_gap, may_be_frame, read_text, unwrap
 
 _CODE_POINTS = 0x110000
 # The number of a query's label that no reference has.
@@ -20,9 +20,24 @@ def read_labels(data: Any, name: str, references: LabelRows | None, flat_is_row:
 
     A flat list of strings is a column of the latter, unless `flat_is_row`.
     """
+    levels = {} if references is None else references.levels
+
+    def numbered(labels: list[Any]) -> NDArray[np.float64]:
+        try:
+            numbers = {label: _number(label, levels, learn=references is None) for label in dict.fromkeys(labels)}
+        except TypeError:
+            raise InputTypeError(
+                f"{name} has labels that can change, such as lists. Use text, numbers or tuples."
+            ) from None
+        return np.fromiter(map(numbers.__getitem__, labels), np.float64, len(labels))
+
+    if may_be_frame(data) and len(getattr(data, "shape", ())) == 2:
+        from howfar.inputs.label_frames import numbered_frame
+
+        if (table := numbered_frame(data, name, numbered)) is not None:
+            return LabelRows.labelled_like(table, table.values, levels=levels, spelled=False)
     rows = unwrap(data, name)
     is_one_string = isinstance(rows.values, str | bytes)
-    levels = {} if references is None else references.levels
     if is_one_string or (not flat_is_row and _is_column_of_strings(rows)):
         text = read_text(rows, name)
         return LabelRows.labelled_like(text, _characters(text), levels=levels, spelled=True)
@@ -35,14 +50,7 @@ def read_labels(data: Any, name: str, references: LabelRows | None, flat_is_row:
         if not len(cells) and references is not None:
             return references.part(0, 0, name)
         cells, rows = cells[None], Rows(None, name, None, column_names(rows.ids))
-    flat = cells.ravel().tolist()
-    try:
-        numbers = {label: _number(label, levels, learn=references is None) for label in dict.fromkeys(flat)}
-    except TypeError:
-        raise InputTypeError(
-            f"{name} has labels that can change, such as lists. Use text, numbers or tuples."
-        ) from None
-    codes = np.fromiter(map(numbers.__getitem__, flat), np.float64, len(flat)).reshape(cells.shape)
+    codes = numbered(cells.ravel().tolist()).reshape(cells.shape)
     return LabelRows.labelled_like(rows, codes, levels=levels, spelled=False)
 
 
@@ -71,13 +79,18 @@ def _number(label: Any, levels: dict[Any, int], learn: bool) -> float:
 
 
 def _characters(text: Rows) -> NDArray[Any]:
-    strings = [item if isinstance(item, str) else item.decode("latin-1") for item in text.values[:, 0].tolist()]
+    strings = text.values[:, 0].tolist()
     lengths = np.fromiter(map(len, strings), np.int64, len(strings))
     for row in np.flatnonzero(lengths != lengths[:1])[:1]:
         raise unequal_lengths(
             f"{text.describe_row(0)} has {lengths[0]}", f"{text.describe_row(row)} has {lengths[row]}"
         )
-    points = np.frombuffer("".join(strings).encode("utf-32-le", "surrogatepass"), "<u4")
+    try:
+        joined = "".join(strings)
+    except TypeError:
+        joined = "".join(item if isinstance(item, str) else item.decode("latin-1") for item in strings)
+    encoding, dtype = ("ascii", "u1") if joined.isascii() else ("utf-32-le", "<u4")
+    points = np.frombuffer(joined.encode(encoding, "surrogatepass"), dtype)
     return points.reshape(len(strings), lengths[0] if strings else 0)
 
 

@@ -1,10 +1,12 @@
 """SciPy's sparse matrices, and Python sets, which are sparse rows of flags."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Set
-from itertools import chain
+from itertools import chain, count, repeat
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from howfar.engine.kinds import SetRows, SparseRows
@@ -19,7 +21,7 @@ def from_sparse(data: Any, name: str) -> tuple[SparseRows, bool]:
     if data.ndim > 2:
         raise InputError(f"{name} has shape {data.shape}. Flatten each row, as in {name}.reshape({data.shape[0]}, -1).")
     bare = data.ndim == 1
-    matrix = csr_array(data.reshape(1, -1) if bare else data)
+    matrix = (data.reshape(1, -1) if bare else data).tocsr()
     # A new object over the same arrays, which does not trust what the caller's has cached about their order.
     try:
         matrix = csr_array((matrix.data, matrix.indices, matrix.indptr), matrix.shape)
@@ -48,16 +50,25 @@ def read_sets(data: Any, name: str, universe: Iterable[Any] | None) -> SetRows:
     """Read reference sets. Without a `universe` it is every member that they have."""
     labels, sets = read_items(data, name, Set, "set")
     if universe is None:
-        members = _in_order(set(chain.from_iterable(sets)))
-    elif isinstance(universe, str) or not isinstance(universe, Iterable):
+        # One pass numbers the members as they come, since walking the sets is most of the cost.
+        numbers: dict[Any, int] = defaultdict(count().__next__)
+        met = np.fromiter(map(numbers.__getitem__, chain.from_iterable(sets)), np.int64)
+        members = dict(zip(_in_order(numbers.keys()), count()))
+        return _flags(labels, sets, _columns(numbers, members)[met], members, is_closed=False)
+    if isinstance(universe, str) or not isinstance(universe, Iterable):
         raise InputTypeError(f"universe must list every possible member, as range(100) does, not {universe!r}.")
-    else:
-        members = _in_order(universe) if isinstance(universe, Set) else list(dict.fromkeys(universe))
-    return _flags(labels, sets, {member: column for column, member in enumerate(members)}, universe is not None)
+    members = dict(zip(_in_order(universe) if isinstance(universe, Set) else dict.fromkeys(universe), count()))
+    return _flags(labels, sets, _columns(chain.from_iterable(sets), members), members, is_closed=True)
 
 
 def read_query_sets(data: Any, name: str, references: SetRows) -> SetRows:
-    return _flags(*read_items(data, name, Set, "set"), references.members, references.is_closed)
+    (labels, sets), members = read_items(data, name, Set, "set"), references.members
+    return _flags(labels, sets, _columns(chain.from_iterable(sets), members), members, references.is_closed)
+
+
+def _columns(given: Iterable[Any], members: dict[Any, int]) -> NDArray[np.int64]:
+    """A stranger gets -1."""
+    return np.fromiter(map(members.get, given, repeat(-1)), np.int64)
 
 
 def _in_order(members: Set[Any]) -> list[Any]:
@@ -68,10 +79,10 @@ def _in_order(members: Set[Any]) -> list[Any]:
         return sorted(members, key=repr)
 
 
-def _flags(labels: Rows, sets: list[Any], members: dict[Any, int], is_closed: bool) -> SetRows:
+def _flags(
+    labels: Rows, sets: list[Any], columns: NDArray[np.int64], members: dict[Any, int], is_closed: bool
+) -> SetRows:
     offsets = np.concatenate([[0], np.cumsum(np.fromiter(map(len, sets), np.int64, len(sets)))])
-    found = members.get
-    columns = np.fromiter((found(member, -1) for member in chain.from_iterable(sets)), np.int64, offsets[-1])
     unknown = np.flatnonzero(columns < 0)
     owners = np.searchsorted(offsets, unknown, "right") - 1
     if is_closed and len(unknown):
