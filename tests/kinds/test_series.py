@@ -130,3 +130,13 @@ def test_gunpoint_accuracy(shared, params, accuracy):
 
 def test_an_arrow_array_is_a_column():
     assert howfar.neighbors(pa.array([[1.0, 2], [2.0], [9.0]]), k=1, metric="dtw").distances[:, 0].tolist() == [1, 1, 7]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("channels", [1, 3, 6])
+def test_large_point_sets_are_searched_to_the_same_bits(rng, channels, dtype):
+    sets = [rng.normal(size=(count, channels)).astype(dtype) for count in (3100, 2900, 0)]
+    found = howfar.pairwise(sets[:1], sets[1:], "hausdorff", undefined="nan")
+    with howfar.settings(shortcuts=False):
+        np.testing.assert_array_equal(found, howfar.pairwise(sets[:1], sets[1:], "hausdorff", undefined="nan"))
+    assert howfar.distance(*sets[:2], "hausdorff") == found[0, 0]

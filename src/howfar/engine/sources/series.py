@@ -9,10 +9,12 @@ from howfar.codegen import series, series_search
 from howfar.codegen.series import Setting, Walk
 from howfar.codegen.target import target
 from howfar.codegen.tiles import ROW_MULTIPLE
+from howfar.engine.choose import open_source
 from howfar.engine.collectors import Collector, Integers
 from howfar.engine.kinds import SeriesRows
-from howfar.engine.recipe import Recipe
-from howfar.engine.rows import DOUBLE, SINGLE
+from howfar.engine.nearest import nearest
+from howfar.engine.recipe import Recipe, make_recipe
+from howfar.engine.rows import DOUBLE, SINGLE, Rows
 from howfar.engine.source import Floats, Kept, TileSource
 from howfar.formula.matching import Matching
 
@@ -24,6 +26,8 @@ _CELLS_TO_GATHER = 8
 _BLOCKS_WITHOUT_BOUNDS = 6
 _USUAL_SAVING = 4
 _SPARE = 8
+# What two searches take, and for each coordinate more. Wider points are summed in blocks, unlike those of a walk.
+_SEARCH_SECONDS, _POINT_SECONDS, _MOST_SEARCHED_CHANNELS = 2e-3, 1e-7, 256
 # A smaller distance may have lost its squares to underflow. Only values outside _ORDINARY can give one, or overflow.
 _SMALLEST_SAFE, _ORDINARY, _RESCALING = 1e-140, (1e-120, 1e120), 2.0**600
 
@@ -70,29 +74,47 @@ class SeriesSource(TileSource):
         x_steps, y_steps = (len(side.values) / max(len(side.lengths), 1) + 1 for side in (self._x, self._y))
         self._band = min(x_steps, 2 * self._window + 1)
         self._walk_seconds = self.pair_seconds = self._band * y_steps * channels * _CELL_SECONDS
+        self._search_seconds = _SEARCH_SECONDS + (x_steps + y_steps) * channels * _POINT_SECONDS
 
     def prepare(self) -> None:
         """`paired` does not prepare, and walks once for each pair. A block walks once for each panel."""
-        self.pair_seconds = self._walk_seconds / min(self._lanes, self.shape[1])
+        self.pair_seconds = self._walk_seconds / min(self._lanes, max(self.shape))
+        self.parallel = not self._searches_points()  # which has threads of its own
+
+    def _searches_points(self) -> bool:
+        """Return whether the rows are sets of so many points that searching them beats walking them."""
+        can = self._uses_bounds and not self._walk.in_order and self._walk.channels <= _MOST_SEARCHED_CHANNELS
+        return can and self.pair_seconds > self._search_seconds
 
     def for_search(self, k: int | None, radius: float | None) -> TileSource:
         self.prepare()
-        if self._uses_bounds:
+        if self._uses_bounds and self.parallel:
             self.symmetric = False  # a bound is one query's own
             self.pair_seconds /= _USUAL_SAVING
         return self
 
     def fill(self, rows: range, columns: range, out: Floats) -> bool:
-        # Series of like lengths share a panel, since the longest sets its cost.
-        order = np.argsort(self._y.lengths[columns.start : columns.stop], kind="stable")
-        if len(columns) == 1:
-            block = self._pairs(np.arange(rows.start, rows.stop), np.full(len(rows), columns.start))[:, None]
+        x, y = np.arange(rows.start, rows.stop), np.arange(columns.start, columns.stop)
+        if not self.parallel or out.size == 1:
+            block = self._pairs(np.repeat(x, len(y)), np.tile(y, len(x))).reshape(out.shape)
         else:
-            block, listed = np.empty(out.shape), order + columns.start
-            series.matrix_kernel(self._target, self._walk)(*self._arguments(self._lanes), rows.start, listed, block)
-            self._repair(block, *np.broadcast_arrays(np.arange(rows.start, rows.stop)[:, None], listed))
-        out[:, order] = block
+            # A pair has the same bits either way round, so the lanes go to the side that fills them.
+            is_turned = len(y) < min(len(x), self._lanes)
+            block = (
+                self._panels(self._y, columns, self._x, x).T if is_turned else self._panels(self._x, rows, self._y, y)
+            )
+            self._repair(block, x[:, None], y)
+        out[...] = block
         return bool(np.isnan(block).any())
+
+    def _panels(self, one_by_one: Steps, rows: range, in_lanes: Steps, columns: Integers) -> Floats:
+        # Series of like lengths share a panel, since the longest sets its cost.
+        order = np.argsort(in_lanes.lengths[columns], kind="stable")
+        found, block = np.empty((2, len(rows), len(columns)))
+        arguments = self._arguments(one_by_one, in_lanes, self._lanes)
+        series.matrix_kernel(self._target, self._walk)(*arguments, rows.start, columns[order], found)
+        block[:, order] = found
+        return block
 
     def paired(self, rows: range, out: Floats) -> None:
         positions = np.arange(rows.start, rows.stop)
@@ -100,14 +122,14 @@ class SeriesSource(TileSource):
 
     def scan(self, rows: range, columns: range, collector: Collector) -> None:
         self._resting -= 1
-        if not self._uses_bounds or self._resting >= 0 or len(columns) <= ROW_MULTIPLE:
+        if not self._uses_bounds or self._resting >= 0 or len(columns) <= ROW_MULTIPLE or not self.parallel:
             super().scan(rows, columns, collector)
             return
         lengths = self._y.lengths[columns.start : columns.stop]
         envelope, work = np.empty((2, lengths.max() * self._walk.channels)), np.empty(2, np.int64)
         series_search.search_kernel(self._target, self._walk)(
-            *self._arguments(self._lanes), envelope, rows.start, rows.stop, columns.start, columns.stop,
-            collector.fields, work,
+            *self._arguments(self._x, self._y, self._lanes), envelope,
+            rows.start, rows.stop, columns.start, columns.stop, collector.fields, work,
         )  # fmt: skip
         spent = work[0] * lengths.mean() * _CELLS_TO_GATHER + work[1] * self._band
         if spent > len(rows) * lengths.sum() / self._lanes * self._band:
@@ -119,26 +141,42 @@ class SeriesSource(TileSource):
             f"window={self._window}. A wider window would give one"
         )
 
-    def _arguments(self, lanes: int) -> list[Any]:
+    def _arguments(self, x: Steps, y: Steps, lanes: int) -> list[Any]:
         """Return what every kernel starts with; for several lanes, with room for a panel."""
-        x, y = self._x, self._y
         sizes = [x.longest + 1] if lanes == 1 else [x.longest + 1, y.longest * self._walk.channels]
         return [self._settings, *x[:2], *y[:2], *(np.empty(size * lanes + _SPARE) for size in sizes)]
 
     def _pairs(self, rows: Integers, columns: Integers) -> Floats:
+        if self._searches_points():
+            return np.array(list(map(self._furthest_point, rows, columns)))
         distances = self._scaled_pairs(rows, columns, 1, 1)
         self._repair(distances, rows, columns)
         return distances
 
+    def _furthest_point(self, row: int, column: int) -> float:
+        """Return the Hausdorff distance from each point's nearest in the other set. It has the bits of a walk."""
+        sets = [
+            Rows(side.values[side.offsets[i] : side.offsets[i + 1]], "")
+            for side, i in ((self._x, row), (self._y, column))
+        ]
+        if not all(map(len, sets)):
+            return float(self._settings[Setting.UNDEFINED])
+        with config.settings(progress=False):
+            sources = (open_source(make_recipe("euclidean", {}), one, other) for one, other in (sets, sets[::-1]))
+            return float(self.dtype.type(max(nearest(source, 1, leave_out_own=False)[0].max() for source in sources)))
+
     def _scaled_pairs(self, rows: Integers, columns: Integers, shrink: float, grow: float) -> Floats:
         out = np.empty(len(rows))
-        series.pairs_kernel(self._target, self._walk)(*self._arguments(1), rows, columns, shrink, grow, out)
+        series.pairs_kernel(self._target, self._walk)(
+            *self._arguments(self._x, self._y, 1), rows, columns, shrink, grow, out
+        )
         return out
 
     def _repair(self, distances: Floats, rows: Integers, columns: Integers) -> None:
         """Compute again, rescaled, the pairs whose squares may have left the range of floats."""
         if self._x.is_ordinary and self._y.is_ordinary:
             return
+        rows, columns = np.broadcast_arrays(rows, columns)
         huge, tiny = distances == np.inf, distances < _SMALLEST_SAFE
         distances[huge] = self._scaled_pairs(rows[huge], columns[huge], 1 / _RESCALING, 1)
         distances[tiny] = self._scaled_pairs(rows[tiny], columns[tiny], 1, _RESCALING)
