@@ -16,6 +16,14 @@ def test_members_that_no_reference_has_still_count(rng):
     replay(X, Y, "cosine", [[1 - len(x & y) / (len(x) * len(y)) ** 0.5 for y in Y] for x in X], atol=1e-15)
 
 
+@pytest.mark.parametrize("metric", ["jaccard", "dice", "overlap", "ochiai", "sokalsneath", "russellrao", "yule"])
+def test_one_pair_has_the_bits_of_a_matrix(rng, metric):
+    universe = set(range(30))  # as the reference, so that every member is possible
+    X = [set(rng.integers(30, size=size).tolist()) for size in (0, 1, 7, 20, 60)]
+    for Y in ([universe], *([[y] for y in X] if metric not in ("russellrao", "yule") else [])):
+        assert [[howfar.distance(x, Y[0], metric)] for x in X] == howfar.pairwise(X, Y, metric).tolist()
+
+
 def test_members_of_any_type_and_empty_sets():
     X = [frozenset({1, "1", (2, 3), None}), {"1", (2, 3)}, set()]
     replay(X, X, "dice", [[0, 1 / 3, 1], [1 / 3, 0, 1], [1, 1, 0]])

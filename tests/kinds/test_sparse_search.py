@@ -70,3 +70,20 @@ def test_many_references_in_several_blocks(rng, common, instructions):
         source.prepare()
         source.fill(range(3), range(4192, 8692), part)
     np.testing.assert_array_equal(part, matrix[:, 4192:8692])
+
+
+@pytest.mark.parametrize("spacing", [1, 1 << 30])
+@pytest.mark.parametrize("queries", [3, 700])
+def test_columns_are_found_however_far_apart_they_are(rng, queries, spacing):
+    """Hashed features are looked up in a hash table. Few queries index only their own columns."""
+    X, Y = documents(rng, queries, 500), documents(rng, 300, 400)
+    expected = -X[:, :400].toarray() @ Y.toarray().T
+    X, Y = (
+        sparse.csr_array(
+            (side.data, side.indices.astype(np.int64) * spacing, side.indptr), (side.shape[0], 500 * spacing)
+        )
+        for side in (X, Y)
+    )
+    matrix = howfar.pairwise(X, Y, "dot")
+    np.testing.assert_allclose(matrix, expected, rtol=1e-14)
+    assert_neighbors_match(howfar.Index(Y, "dot").neighbors(X, k=5), matrix)

@@ -40,6 +40,11 @@ def test_every_call_agrees_with_one_pair_at_a_time(rng, metric, longest):
     assert not replay_alone(Y, metric).diagonal().any()
 
 
+def test_a_few_long_strings(rng):
+    X = words(rng, 6, 3000)
+    assert howfar.pairwise(X, metric="lcs").tolist() == [[fuzz.LCSseq.distance(a, b) for b in X] for a in X]
+
+
 def test_levenshtein_is_its_definition(rng):
     X = words(rng, 20, 8)
     assert howfar.pairwise(X, metric="levenshtein").tolist() == [[edits(a, b) for b in X] for a in X]
@@ -52,12 +57,12 @@ def test_textbook_values():
     assert howfar.distance("MARTHA", "MARHTA", "jaro_winkler", prefix_weight=0) == pytest.approx(1 / 18)
 
 
-@pytest.mark.parametrize("metric", ["levenshtein", "lcs"])
+@pytest.mark.parametrize("metric", SCORERS)
 def test_cutoffs_change_no_answer(rng, metric):
     X, Y = words(rng, 300, 9), words(rng, 5000, 9)
     matrix = howfar.pairwise(X, Y, metric)
     assert_neighbors_match(howfar.neighbors(X, Y, k=7, metric=metric), matrix)
-    for radius in (0, 1.5, 2):
+    for radius in (0, 1.5, *np.unique(matrix[:9])[[2, 3, 5]]):
         assert_matches_match(howfar.within(X, Y, radius=radius, metric=metric), matrix, radius)
 
 

@@ -6,6 +6,7 @@ least distance of any profile is within the query's bound.
 """
 
 import math
+import operator
 from functools import reduce
 
 from howfar.codegen.builder import BYTE, DOUBLE, INT, Array, Function, Value
@@ -73,7 +74,7 @@ class _Search:
                 totals, lanes = [batch.load(which, LANES) for batch in self._sums], code.lane_numbers(LANES) + which
                 is_odd, given = lanes + start < self._odd.shape(0), places.load(which, LANES)
                 is_real = (
-                    reduce(Value.__or__, (total != 0 for total in totals), is_odd) & (lanes < count) & (given != own)
+                    reduce(operator.or_, (total != 0 for total in totals), is_odd) & (lanes < count) & (given != own)
                 )
                 places[which] = is_real.choose(given, block.count)
 

@@ -16,7 +16,7 @@ from howfar.codegen.target import target
 from howfar.codegen.tiles import ROW_MULTIPLE
 from howfar.engine import schedule
 from howfar.engine.collectors import Best, Collector
-from howfar.engine.compiled import traced_formula
+from howfar.engine.compiled import compile_recipe
 from howfar.engine.kinds import SetRows, SparseRows
 from howfar.engine.recipe import Recipe
 from howfar.engine.rows import DOUBLE, Rows, result_dtype
@@ -65,7 +65,7 @@ def sparse_source(recipe: Recipe, queries: Rows, references: Rows, formula: Node
     if isinstance(queries, SetRows) and queries.values.indices.max(initial=-1) >= len(queries.members):
         # A query has a member that no reference has. That is fine unless the number of possible members matters.
         try:
-            wider = program_for(traced_formula(recipe, width + 1, not recipe.metric.is_builtin), width + 1)
+            wider = program_for(compile_recipe(recipe, width + 1, DOUBLE, boolean=True).formula, width + 1)
         except (InputError, Untraceable):  # a parameter has a value for each member
             raise _unknown_universe(recipe, queries) from None
         if program.counts_columns or not _are_alike(program, wider):

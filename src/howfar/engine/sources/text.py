@@ -1,11 +1,15 @@
 """The tile source for strings."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import rapidfuzz.distance
 from rapidfuzz import process
 
+from howfar import config
+from howfar.codegen.tiles import ROW_MULTIPLE
 from howfar.engine.collectors import Collector
 from howfar.engine.recipe import Recipe
 from howfar.engine.rows import Rows
@@ -16,6 +20,15 @@ _SAMPLED_STRINGS = 32
 # The other scorers take 64 characters of one string at a time.
 _CELL_BY_CELL = ("DamerauLevenshtein",)
 _CELLS_IN_A_BLOCK = 1 << 19
+# From here on a pair is long beside the start of RapidFuzz's own threads.
+_SLOW_PAIR_SECONDS = 1e-5
+# RapidFuzz rounds a cutoff that is not a count, so it gets this much more.
+_CUTOFF_MARGIN = 1e-6
+
+
+def one_pair_scorer(recipe: Recipe) -> Callable[[str, str], float]:
+    scorer: Scorer = recipe.metric.formula(None, None, **recipe.params)
+    return partial(getattr(rapidfuzz.distance, scorer.name).distance, **scorer.keywords)
 
 
 class TextSource(TileSource):
@@ -35,6 +48,9 @@ class TextSource(TileSource):
     def prepare(self) -> None:
         x, y = (_typical_length(strings) for strings in (self._x, self._y))
         self.pair_seconds = 2e-9 + x * y * (1e-9 if self._scorer.name in _CELL_BY_CELL else 3e-11)
+        threads = config.thread_count()
+        if self.pair_seconds > _SLOW_PAIR_SECONDS and max(self.shape) < ROW_MULTIPLE * threads:
+            self.parallel, self._how["workers"] = False, threads  # too few strings to give each thread a block
 
     def fill(self, rows: range, columns: range, out: Floats) -> bool:
         strings = _part(self._x, rows)
@@ -46,11 +62,15 @@ class TextSource(TileSource):
     def scan(self, rows: range, columns: range, collector: Collector) -> None:
         strings, step = _part(self._x, rows), max(_CELLS_IN_A_BLOCK // len(rows), 1)
         for start in columns[::step]:
-            # RapidFuzz gives up on a pair once it is past the cutoff, and reports one edit more than that.
-            loosest = collector.bounds[: len(rows)].max()
-            cutoff = int(loosest) if self._scorer.counts and loosest < 2**31 else None
+            cutoff = self._cutoff(collector.bounds[: len(rows)].max())
             others = _part(self._y, range(start, min(start + step, columns.stop)))
             collector.offer(process.cdist(strings, others, score_cutoff=cutoff, **self._how), start)
+
+    def _cutoff(self, loosest: float) -> float | None:
+        """RapidFuzz gives up on a pair once it is past the cutoff, and reports one edit more than that, or 1."""
+        if self._scorer.counts:
+            return int(loosest) if loosest < 2**31 else None
+        return loosest + _CUTOFF_MARGIN if loosest + _CUTOFF_MARGIN < 1 else None
 
     def paired(self, rows: range, out: Floats) -> None:
         out[...] = process.cpdist(_part(self._x, rows), _part(self._y, rows), **self._how)
