@@ -37,7 +37,7 @@ class SomeIds(NamedTuple):
 
 class _Found:
     def __init__(self, distances: NDArray[np.floating], indices: NDArray[np.int64], labels: Labels) -> None:
-        self.distances, self.indices, self._labels = distances, indices, labels
+        self.distances, self.indices, self.labels = distances, indices, labels
 
     @property
     def _offsets(self) -> NDArray[np.int64]:
@@ -46,12 +46,12 @@ class _Found:
     @once
     def ids(self) -> NDArray[Any]:
         """The labels of the rows in `indices`."""
-        references, places = SomeIds.resolve(self._labels.references, self.indices)
+        references, places = SomeIds.resolve(self.labels.references, self.indices)
         return self.indices if references is None else np.asarray(references)[places]
 
     def to_frame(self) -> Any:
         """Return one line for each pair: id, rank (from 1), neighbor, distance."""
-        labels, offsets = self._labels, self._offsets
+        labels, offsets = self.labels, self._offsets
         queries = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
         return _frame(
             {
@@ -68,7 +68,7 @@ class _Found:
         from scipy.sparse import csr_array
 
         parts = (self.distances.ravel(), self.indices.ravel(), self._offsets)
-        return csr_array(parts, shape=(len(self._offsets) - 1, self._labels.reference_count), copy=True)
+        return csr_array(parts, shape=(len(self._offsets) - 1, self.labels.reference_count), copy=True)
 
 
 class Neighbors(_Found):

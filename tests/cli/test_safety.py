@@ -22,7 +22,7 @@ import pytest
         ("people.csv -o out.xls", "Did you mean '.xlsx'"),
         ("people.csv -o nowhere/out.csv", "there is no folder"),
         ("absent.csv", "There is no file"),
-        (".", "Is a directory"),
+        (".", "has no .npy or Parquet files"),
     ],
 )
 def test_bad_input_gives_one_message(howfar_command, arguments, message):

@@ -63,6 +63,14 @@ def within(call: TiledCall, radius: float, out: "Out | None") -> Any:
     return Matches(distances, indices, offsets, _labels(call, Ids(call.references.scan).at(indices)))
 
 
+def write_found(search: Callable[[], Neighbors | Matches], lines: int, out: Out) -> Any:
+    """Write the result of a search that is made in memory, as the tiled ones are written."""
+    _check_file(out, (lines, 4))
+    found = search()
+    found.labels = found.labels._replace(library="polars")
+    return _write(iter([found.to_frame()]), out)
+
+
 def _lines(call: TiledCall, strips: Iterable[tuple[range, tuple[Any, Any, Any]]]) -> Iterator["pl.DataFrame"]:
     """Turn strips' distances, positions and offsets into the frames of `Matches.to_frame`, some lines at a time."""
     queries, references = _ids_for_files(call)

@@ -23,7 +23,7 @@ _SWITCHES = {
 }
 _KEYWORD = re.compile(
     r"(?<![^ ])(id|target|columns|ignore|kinds|weights|metric|scale|missing|undefined|repeats|sample|seed|decimal"
-    r"|dayfirst|sheet|header|separator|encoding|radius"
+    r"|dayfirst|sheet|header|separator|encoding|radius|memory"
     r"|method|vote|user|item|rating|time)=(True|False|'[^']*'|\{'.*?': '[^']*'\}|\['.*?'\])?"
 )
 # A metric's own parameters are part of its name.
@@ -67,10 +67,11 @@ def report_sentences(sentences: Iterable[str]) -> None:
 
 def report_doubts(rows: Any, distances: Any = None, is_matrix: bool = False) -> None:
     """Warn of what makes a table's distances meaningless. `distances` are those that the command has found."""
-    if hasattr(rows, "table"):  # an array is plain maths, and is taken as it is
+    if hasattr(rows, "in_memory"):  # an array is plain maths, and is taken as it is
         from howfar.diagnose import severe
 
-        for finding in (severe.quick_findings_of_matrix if is_matrix else severe.quick_findings)(rows, distances):
+        find = severe.quick_findings_of_matrix if is_matrix else severe.quick_findings
+        for finding in find(rows.in_memory(), distances):
             report("Warning", finding)
 
 
@@ -86,7 +87,7 @@ def report_decisions(space: "Space") -> None:
     groups: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for name, kind, reason, missing in zip(*decisions.values(), strict=True):
         groups[kind][reason].append(f"{name} ({missing:,} missing)" if missing and kind != "ignored" else name)
-    lines = [f"{space.table.name}: {len(space):,} rows"]
+    lines = [f"{space.name}: {len(space):,} rows"]
     if "id" not in groups:
         lines.append(f"  {'id':<9} no column, so rows go by their numbers")
     for kind in sorted(groups, key=lambda kind: (kind != "id", kind == "ignored")):

@@ -7,7 +7,7 @@ from howfar.cli.messages import report_decisions
 from howfar.errors import InputError
 
 if TYPE_CHECKING:
-    from howfar.engine.rows import Rows
+    from howfar.tables.search import Side
     from howfar.tables.searchable import Searchable
     from howfar.tables.space import Space
 
@@ -28,9 +28,12 @@ def open_space(file: str, options: dict[str, Any]) -> "Space":
         space = Space.load(file, library="polars")
         space = space.refit(**options) if options else space
     elif _is_array(file):
-        values = _read_array(file, options).values
+        from howfar.tables.plain import refuse_channels, shape_of_a_row
+
+        refuse_channels(rows := _read_array(file, options))
         plain: dict[str, Any] = {"metric": "euclidean", "scale": "none", "missing": "error"}
-        space = Space(values, kinds=dict.fromkeys(range(values.shape[1]), "number"), **plain | options)
+        kinds = dict.fromkeys(range(shape_of_a_row(rows)[0]), "number")
+        space = Space(getattr(rows, "values", file), kinds=kinds, **plain | options)
     else:
         space = Space(file, **options)
     if not is_quiet:
@@ -56,7 +59,7 @@ def _is_array(file: str) -> bool:
     return file.casefold().endswith(".npy")
 
 
-def _read_array(file: str, options: dict[str, Any]) -> "Rows":
+def _read_array(file: str, options: dict[str, Any]) -> "Side":
     from howfar.tables.plain import read_array
 
     _refuse_others(options, _FOR_ARRAYS, f"{file} is an array, which is compared as it is")

@@ -9,6 +9,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import polars as pl
 
@@ -26,43 +27,76 @@ _LONGEST_CELL = 1 << 30
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
+class Dialect(NamedTuple):
+    """`is_plain` says that Polars may try the rows, and `first_line` is the line that they start on, if any do."""
+
+    name: str
+    layout: Layout
+    separator: str
+    is_plain: bool
+    first_line: int | None
+
+
 def read_delimited(
     data: bytes, name: str, *, header: bool | None, separator: str | None, encoding: str | None
 ) -> RawTable:
-    data, notes = _as_utf8(data, name, encoding)
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    encoding, notes = find_encoding(data, name, encoding)
+    data = as_utf8(data, name, encoding)
+    dialect = find_dialect(data, name, header, separator)
+    dialect.layout.notes.extend(notes)
+    return read_rows(data, dialect)
+
+
+def find_dialect(data: bytes, name: str, header: bool | None, separator: str | None) -> Dialect:
     top = head_of(_lines(data), lambda line: len(line) // 8)
     separator = {"tab": "\t", "\\t": "\t", "space": _SPACES}.get(separator or "", separator) or _find_separator(top)
     if len(separator.encode()) != 1:
         raise InputError(f"separator={separator!r} is not one character. Give one, such as ';', or 'tab' or 'space'.")
     head = head_of(_records(data, separator, name), lambda record: len(record[1]))
     layout = _with_row_names(find_layout(head, name, header), head, separator)
-    layout.notes.extend(notes)
     # Polars does not know that a quote may follow a space.
     is_plain = separator != _SPACES and not any(f'{separator} "' in line or "\r" in line[-1] for line in top)
-    if is_plain and layout.start < len(head) and (table := _read_regular(data, name, layout, head, separator)):
-        return table
-    return from_records(_records(data, separator, name), name, layout, separator)
+    return Dialect(name, layout, separator, is_plain, head[layout.start][0] if layout.start < len(head) else None)
 
 
-def _as_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, list[str]]:
-    """Return the text, and a note if its encoding is only the likeliest."""
-    if encoding is None and data.isascii() and b"\0" not in data[:4]:
-        return data, []
+def read_rows(data: bytes, dialect: Dialect, line: int = 1) -> RawTable:
+    """`line` is the line of the file that `data` starts on."""
+    name, layout, separator, is_plain, first_line = dialect
+    if (
+        is_plain
+        and first_line
+        and (frame := _read_regular(data, first_line - line, layout.names, separator)) is not None
+    ):
+        return RawTable(
+            frame, name, range(first_line, first_line + len(frame)), separator, layout.has_header, layout.notes
+        )
+    return from_records(_records(data, separator, name, line), name, layout, separator)
+
+
+def find_encoding(data: bytes, name: str, given: str | None) -> tuple[str | None, list[str]]:
+    """Return the encoding, or None for ASCII, and a note if it is only the likeliest."""
+    if given is not None or (data.isascii() and b"\0" not in data[:4]):
+        return given, []
     import chardet
 
-    found = encoding or chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
+    found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
     if found is None:
         raise InputError(f"{name} is not a table that howfar can read. Save it as CSV, Excel, Parquet or JSON Lines.")
-    is_assumed = encoding is None and found == "Windows-1252"
-    notes = [f"Read the text as {found}. If letters come out wrong, name its encoding, with encoding=."] * is_assumed
+    note = f"Read the text as {found}. If letters come out wrong, name its encoding, with encoding=."
+    return found, [note] * (found == "Windows-1252")
+
+
+def as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
     try:
-        return data.decode(found).removeprefix("\N{BYTE ORDER MARK}").encode(), notes
+        return data if encoding is None else data.decode(encoding).removeprefix("\N{BYTE ORDER MARK}").encode()
     except (LookupError, UnicodeError) as error:
-        raise InputError(f"Cannot read {name} as {found} text ({error}). Name its encoding, with encoding=.") from None
+        raise InputError(
+            f"Cannot read {name} as {encoding} text ({error}). Name its encoding, with encoding=."
+        ) from None
 
 
 def _lines(data: bytes) -> Iterator[str]:
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     return io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
 
 
@@ -92,18 +126,18 @@ def _find_separator(top: list[str]) -> str:
     return best if fit(best) else ","
 
 
-def _records(data: bytes, separator: str, name: str) -> Iterator[Record]:
+def _records(data: bytes, separator: str, name: str, first_line: int = 1) -> Iterator[Record]:
     lines = _lines(data)
     if separator == _SPACES:
         lines = ("" if line.startswith("#") else line.strip().replace("\t", " ") for line in lines)
     elif b'"' in data and b'" ' in data:  # the first search is much the quicker
         padding = re.compile(rf'" +(?={re.escape(separator)}|\r?$)')
         lines = (padding.sub('"', line) for line in lines)
-    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), 1
+    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), first_line
     try:
         for cells in reader:
             yield line, [] if line == 1 and _EXCEL_HINT.match(separator.join(cells)) else cells
-            line = reader.line_num + 1
+            line = reader.line_num + first_line
     except csv.Error:
         raise InputError(
             f"Line {line} of {name} opens a quote that does not close at the end of its cell. Close it, and write a "
@@ -120,17 +154,17 @@ def _with_row_names(layout: Layout, head: list[Record], separator: str) -> Layou
     return layout
 
 
-def _read_regular(data: bytes, name: str, layout: Layout, head: list[Record], separator: str) -> RawTable | None:
-    """Return the table if every line from its start is exactly one full row."""
-    first_line, start, stop = head[layout.start][0], 0, len(data)
-    for _ in range(first_line - 1):
+def _read_regular(data: bytes, skipped: int, names: list[str], separator: str) -> pl.DataFrame | None:
+    """Return the cells if every line after those skipped is exactly one full row."""
+    start, stop = 0, len(data)
+    for _ in range(skipped):
         start = data.find(b"\n", start) + 1
-    while data[stop - 1] in b"\r\n":
+    while stop and data[stop - 1] in b"\r\n":
         stop -= 1
     rows = data.count(b"\n", start, stop) + 1
-    schema = dict.fromkeys(layout.names, pl.String)
+    schema = dict.fromkeys(names, pl.String)
     try:
-        frame = pl.read_csv(data, has_header=False, separator=separator, skip_lines=first_line - 1, schema=schema)
+        frame = pl.read_csv(data, has_header=False, separator=separator, skip_lines=skipped, schema=schema)
     except pl.exceptions.PolarsError:
         return None
     if len(frame) != rows + max(data.count(b"\n", stop) - 1, 0):
@@ -145,4 +179,4 @@ def _read_regular(data: bytes, name: str, layout: Layout, head: list[Record], se
         is_empty = pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
         if spare or frame.filter(last).select(is_empty.any()).item():
             return None
-    return RawTable(frame, name, range(first_line, first_line + rows), separator, layout.has_header, layout.notes)
+    return frame

@@ -21,7 +21,13 @@ from howfar.storage.delimited import read_delimited
 from howfar.storage.layout import RawTable
 from howfar.storage.saved import is_saved
 
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_SIGNATURES = {
+    "gzip": rb"\x1f\x8b",
+    "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "npy": rb"\x93NUMPY",
+    "arrow": rb"ARROW1\0",
+    "parquet": rb"PAR1[^\t\r\n -~]",  # a header can start with PAR1 too
+}
 _JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"')
 
 
@@ -42,7 +48,7 @@ def read_file(path: PathLike, options: FileOptions) -> RawTable | NDArray[Any]:
     name = "standard input" if path == STANDARD_INPUT else str(path)
     try:
         data = sys.stdin.buffer.read() if path == STANDARD_INPUT else Path(path).expanduser().read_bytes()
-        data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+        data = gzip.decompress(data) if format_of(data) == "gzip" else data
     except FileNotFoundError:
         nearby = [file.name for file in Path(path).parent.glob(f"*{Path(path).suffix}")]
         hint = suggest(Path(path).name, nearby, most=5) if nearby else "Check the name and the folder."
@@ -52,16 +58,16 @@ def read_file(path: PathLike, options: FileOptions) -> RawTable | NDArray[Any]:
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror}. Give a file that you may read.") from None
 
-    if data.startswith(_WORKBOOKS):
+    if (form := format_of(data)) == "workbook":
         from howfar.storage.workbook import read_workbook
 
         return read_workbook(data, name, sheet=options.sheet, header=options.header)
     if options.sheet is not None:
         raise InputError(f"{name} is not a workbook, so it has no sheet {options.sheet!r}. Leave sheet= out.")
     try:
-        if data.startswith(np.lib.format.MAGIC_PREFIX):
+        if form == "npy":
             return np.asarray(np.load(io.BytesIO(data), allow_pickle=False))
-        frame = _read_typed(data)
+        frame = _read_typed(data, form)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError, EOFError) as error:
         raise _damaged(name, error) from None
     if frame is None:
@@ -74,11 +80,15 @@ def read_file(path: PathLike, options: FileOptions) -> RawTable | NDArray[Any]:
     return RawTable(frame, name)
 
 
-def _read_typed(data: bytes) -> pl.DataFrame | None:
-    if data.startswith(b"PAR1") and b"\0" in data:
-        return pl.read_parquet(io.BytesIO(data))
-    if data.startswith(b"ARROW1\0"):
-        return pl.read_ipc(io.BytesIO(data))
+def format_of(start: bytes) -> str:
+    """Return what a file holds, from its first bytes."""
+    found = (name for name, signature in _SIGNATURES.items() if re.match(signature, start))
+    return next(found, "json" if _JSON.match(start) else "text")
+
+
+def _read_typed(data: bytes, form: str) -> pl.DataFrame | None:
+    if form in ("parquet", "arrow"):
+        return (pl.read_parquet if form == "parquet" else pl.read_ipc)(io.BytesIO(data))
     if start := _JSON.match(data):
         data, read = data.removeprefix(codecs.BOM_UTF8), pl.read_json if start[1] else pl.read_ndjson
         try:

@@ -1,6 +1,6 @@
 """The labels of stored rows. Where they are too many to hold, only those that a result names are read."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,9 @@ from howfar.streaming.scans import Scan
 
 
 def all_ids(scan: Scan) -> Any:
-    return _joined(each_block(scan.ids, _column, _spans(scan.ids))) if isinstance(scan.ids, Stored) else scan.ids
+    return (
+        _joined(each_block(scan.ids, scan.decode_ids, _spans(scan.ids))) if isinstance(scan.ids, Stored) else scan.ids
+    )
 
 
 class Ids:
@@ -36,7 +38,7 @@ class Ids:
             return np.arange(span.start, span.stop)
         if self._are_held:
             return self.all[span.start : span.stop]
-        return self._converted(_joined(each_block(self._scan.ids, _column, [span])))
+        return self._converted(_joined(each_block(self._scan.ids, self._scan.decode_ids, [span])))
 
     def at(self, positions: NDArray[np.int64]) -> Any:
         """Return labels that can be looked up at these positions."""
@@ -44,7 +46,10 @@ class Ids:
             return self.all
         stored, wanted = self._scan.ids, np.unique(positions)
         spans = [span for span in _spans(stored) if len(_within(wanted, span))] or [range(0)]
-        return SomeIds(wanted, self._converted(_joined(each_block_at(stored, partial(_pick, wanted), spans))))
+        return SomeIds(
+            wanted,
+            self._converted(_joined(each_block_at(stored, partial(_pick, self._scan.decode_ids, wanted), spans))),
+        )
 
 
 def _for_files(ids: Any) -> Any:
@@ -62,12 +67,8 @@ def _within(wanted: NDArray[np.int64], span: range) -> NDArray[np.int64]:
     return wanted[start:stop]
 
 
-def _column(frame: Any) -> Any:
-    return frame[frame.columns[0]]
-
-
-def _pick(wanted: NDArray[np.int64], frame: Any, span: range) -> Any:
-    column = _column(frame)
+def _pick(decode: Callable[[Any], Any], wanted: NDArray[np.int64], frame: Any, span: range) -> Any:
+    column = decode(frame)
     return getattr(column, "iloc", column)[_within(wanted, span) - span.start]
 
 

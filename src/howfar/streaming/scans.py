@@ -16,12 +16,16 @@ def _as_it_is(block: Any) -> Any:
     return block
 
 
+def _first_column(frame: Any) -> Any:
+    return frame[frame.columns[0]]
+
+
 @dataclass(frozen=True, eq=False)
 class Scan:
     """Rows that stay in their files, or on their cluster, until a call reads them. `howfar.scan` makes one.
 
     `decode` turns a block into something that the calls accept, and is sent to workers. `ids` is None, every label, or
-    a stored column of them. `library` is the kind of frame that results come in.
+    a stored column of them, whose blocks go through `decode_ids`. `library` is the kind of frame that results come in.
     """
 
     is_scan: ClassVar[bool] = True  # how the packages below this one know it
@@ -31,6 +35,7 @@ class Scan:
     decode: Callable[[Any], Any] = _as_it_is
     ids: Any = None
     library: str | None = None
+    decode_ids: Callable[[Any], Any] = _first_column
 
     def __len__(self) -> int:
         return len(self.stored)

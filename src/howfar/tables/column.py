@@ -123,6 +123,10 @@ class Column:
         return cls(cells.name, kind, reason, codes, Labels(pl.Series(distinct.to_list(), dtype=pl.String)))
 
     @classmethod
+    def of_ids(cls, name: str, ids: pl.Series, reason: str = "") -> "Column":
+        return cls(name, "id", reason, np.arange(len(ids), dtype=np.uint32), Labels(ids))
+
+    @classmethod
     def of_gaps(cls, name: str, gaps: Flags, kind: str, reason: str) -> "Column":
         """Return a column whose values are not kept."""
         return cls(name, kind, reason, np.where(gaps, np.float16("nan"), np.float16(0)))

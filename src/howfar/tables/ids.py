@@ -213,3 +213,19 @@ class Lookup:
         from rapidfuzz import fuzz, process
 
         return [found for found, _, _ in process.extract(absent, ids, scorer=fuzz.ratio, processor=str.casefold)]
+
+
+class NumberedLookup(Lookup):
+    """For rows that go by their positions, which need not be listed."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__(pl.Series(np.arange(min(count, _MOST_TO_SUGGEST_FROM))))
+        self._count = count
+
+    def __len__(self) -> int:
+        return self._count
+
+    def _matching(self, wanted: pl.Series) -> pl.DataFrame:
+        rows = wanted.cast(pl.Int64, strict=False).unique()
+        rows = rows.filter(rows.is_between(0, self._count - 1))
+        return pl.DataFrame({"row": rows, "id": rows.cast(pl.String)})

@@ -8,10 +8,9 @@ import numpy as np
 import polars as pl
 
 from howfar.errors import InputError, check_choice, suggest
-from howfar.storage.layout import RawTable
 from howfar.storage.reading import FileOptions
-from howfar.tables import ids, names
-from howfar.tables.column import Column, Labels, Spelling, Variety, gap_cells
+from howfar.tables import ids, names, totals
+from howfar.tables.column import Column, Variety, gap_cells
 from howfar.tables.declared import Declared, read_kinds
 from howfar.tables.judge import is_whole, judge, obey
 from howfar.tables.parsing import Parser
@@ -20,7 +19,6 @@ from howfar.tables.repeats import REPEATS, aggregate, settle_repeats
 from howfar.tables.sources import Source, open_table
 from howfar.tables.table import Table
 
-_TOTALS = frozenset({"total", "totals", "grandtotal", "sum", "summe", "gesamt"})
 _SHORTEST_SERIES = 20
 
 
@@ -46,7 +44,7 @@ class TableOptions:
 def load_table(data: Any, options: TableOptions) -> Table:
     source = open_table(data, "the table", options.file)
     parser = Parser(source.table, options.decimal, options.dayfirst)
-    _drop_totals(source.table, parser)
+    totals.drop(source.table, parser)
     table = judge_table(source._replace(row_labels=None) if options.id is False else source, parser, options)
     is_known_unique = table.id_name is not None and table.columns[table.id_name].reason.endswith(ids.ALL_DIFFERENT)
     return table if is_known_unique and options.repeats == "error" else settle_repeats(table, options.repeats)
@@ -79,7 +77,7 @@ def judge_table(source: Source, parser: Parser, options: TableOptions) -> Table:
     columns = {}
     for name, cells in present.items():
         if name == id_name:
-            columns[name] = Column(name, "id", id_reason, np.arange(len(cells), dtype=np.uint32), Labels(labels))
+            columns[name] = Column.of_ids(name, labels, id_reason)
         elif name in left_out and name != target:
             columns[name] = Column.of_gaps(name, gap_cells(cells), "ignored", left_out[name])
         elif name in declared and declared[name].kind != "target":
@@ -106,17 +104,27 @@ def judge_table(source: Source, parser: Parser, options: TableOptions) -> Table:
 
 def load_new_rows(data: Any, training: Table, needed: list[str]) -> Table:
     """Read the columns that a fitted space needs, each as its training column was read."""
-    options = FileOptions(header=True if training.has_header else None, encoding=training.encoding)
-    source = open_table(data, "the new rows", options, flat_is_row=len(needed) > 1 or hasattr(data, "iloc"))
-    raw, parser = source.table, Parser(source.table, training.decimal)
-    _drop_totals(raw, parser)
-    found = _align(source, training, needed)
+    flat_is_row = len(needed) > 1 or hasattr(data, "iloc")
+    source = open_table(data, "the new rows", file_options_like(training), flat_is_row)
+    parser = Parser(source.table, training.decimal)
+    totals.drop(source.table, parser)
+    table = parse_new_rows(source, parser, training, needed, align(source, training, needed))
+    return aggregate(table) if training.is_aggregated and table.id_name else table
+
+
+def file_options_like(training: Table) -> FileOptions:
+    return FileOptions(header=True if training.has_header else None, encoding=training.encoding)
+
+
+def parse_new_rows(source: Source, parser: Parser, training: Table, needed: list[str], found: dict[str, str]) -> Table:
+    """`found` is what `align` returns."""
+    raw = source.table
     columns = _plain_numbers(raw.frame, found, training, needed)
     cells = {name: raw.frame.get_column(found[name]) for name in needed if name not in columns}
     columns |= _with_cell_types({name: parser.read_like(cells[name], training.columns[name]) for name in cells}, cells)
-    id_name = found.get(training.id_name or "")
-    table = Table(columns, _ids(source, id_name), raw.name, library=source.library or training.library)
-    return aggregate(table) if training.is_aggregated and id_name else table
+    id_name = training.id_name if training.id_name in found else None
+    labels, library = _ids(source, id_name and found[id_name]), source.library or training.library
+    return Table(columns, labels, raw.name, id_name, library=library, decimal=training.decimal)
 
 
 def _plain_numbers(frame: pl.DataFrame, found: dict[str, str], training: Table, needed: list[str]) -> dict[str, Column]:
@@ -214,19 +222,7 @@ def _label_of_series(columns: list[Column]) -> dict[str, Column]:
     return {first.name: Column.of_gaps(first.name, first.gaps(), "ignored", reason)}
 
 
-def _drop_totals(raw: RawTable, parser: Parser) -> None:
-    """Leave out a file's last row if it says that it is a total, and is one."""
-    if raw.lines is None or len(raw.frame) < 3 or not any(names.plain(cell) in _TOTALS for cell in raw.frame.row(-1)):
-        return
-    for cells in raw.frame:
-        values = parser.numbers(cells, Spelling()).values
-        if values[-1] and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3):
-            raw.notes.append(f"Skipped the row of totals (line {raw.lines[-1]}).")
-            raw.frame = raw.frame.head(-1)
-            return
-
-
-def _align(source: Source, training: Table, needed: list[str]) -> dict[str, str]:
+def align(source: Source, training: Table, needed: list[str]) -> dict[str, str]:
     """Return the new rows' name for each training column that they have."""
     raw, present = source.table, dict.fromkeys(source.table.frame.columns)
     # A frame's columns 0, 1, 2 are names if the space has those names, and otherwise only positions.

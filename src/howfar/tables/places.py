@@ -7,7 +7,7 @@ import numpy as np
 
 from howfar.errors import InputError
 from howfar.tables import names
-from howfar.tables.column import Column, Floats
+from howfar.tables.column import Column, Flags, Floats
 
 # Longitudes are written from -180 to 180, or from 0 to 360.
 _LIMITS = {"latitude": 90, "longitude": 360}
@@ -56,8 +56,12 @@ def _as_place(latitude: Column, longitude: Column) -> dict[str, Column]:
     }
 
 
+def are_beyond(degrees: Floats, axis: str) -> Flags:
+    return np.abs(degrees) > _LIMITS[axis]
+
+
 def _beyond(column: Column, axis: str) -> float | None:
-    outside = column.values[np.abs(column.values) > _LIMITS[axis]]
+    outside = column.values[are_beyond(column.values, axis)]
     return float(outside[0]) if len(outside) else None
 
 

@@ -116,11 +116,15 @@ class TextView(View):
             )
         self.headings = [max(texts, key=_promise).name]
         self.metric, self.params, self.votes, self.owners = metric, params, [self.headings], np.zeros(1, np.int64)
+        self._check(table)
 
     def encode(self, table: Table) -> NDArray[Any]:
+        self._check(table)
+        return self._texts(table).to_numpy()[:, None]
+
+    def _check(self, table: Table) -> None:
         if not self._allows_blanks:
             refuse_gaps(self.headings, table, self._blanks, "leave missing= out to compare them as no letters")
-        return self._texts(table).to_numpy()[:, None]
 
     def _texts(self, table: Table) -> pl.Series:
         column = table.columns[self.headings[0]]

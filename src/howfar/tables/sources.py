@@ -1,5 +1,6 @@
 """Whatever a caller gives as a table, as a Polars frame of unjudged cells."""
 
+import glob
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -10,7 +11,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from howfar.engine.memory import check_fits
 from howfar.errors import InputError, InputTypeError
+from howfar.inputs.whereabouts import FORMATS, is_dask
 from howfar.storage.layout import RawTable, unique_names
 from howfar.storage.reading import FileOptions, read_file
 
@@ -24,6 +27,14 @@ class Source(NamedTuple):
 
 
 def open_table(data: Any, name: str, options: FileOptions, flat_is_row: bool = False) -> Source:
+    if is_dask(data):
+        return open_table(data.compute(), name, options)
+    if are_many_files(data):
+        from howfar.streaming.opening import open_stored
+
+        stored = open_stored(data)
+        check_fits(len(stored) * stored.row_bytes, f"Reading {stored.name}", "Give some of its files at a time.")
+        return Source(open_table(stored.read(0, len(stored)), stored.name, options).table)
     if isinstance(data, str | os.PathLike):
         name, data = str(data), read_file(data, options)
         if isinstance(data, RawTable):
@@ -48,6 +59,29 @@ def open_table(data: Any, name: str, options: FileOptions, flat_is_row: bool = F
     if hasattr(data, "__arrow_c_stream__"):
         return open_table(pl.DataFrame(data), name, options)
     return Source(_from_python(data, name, flat_is_row))
+
+
+def are_many_files(data: Any) -> bool:
+    """Return whether something is a folder, a pattern such as parts/*.parquet, or a list of paths."""
+    if isinstance(data, list | tuple):
+        return bool(data) and all(isinstance(each, os.PathLike) or _is_stored_file(each) for each in data)
+    if not isinstance(data, str | os.PathLike):
+        return False
+    path = os.path.expanduser(data)
+    return os.path.isdir(path) or (glob.has_magic(path) and not os.path.exists(path))
+
+
+def files_of(data: Any) -> list[str]:
+    """Return the files that some rows are read from, which no result may be written over."""
+    if are_many_files(data):
+        from howfar.streaming.opening import open_stored
+
+        return list(open_stored(data).paths)
+    return [os.path.abspath(os.path.expanduser(data))] if isinstance(data, str | os.PathLike) else []
+
+
+def _is_stored_file(text: Any) -> bool:
+    return isinstance(text, str) and text.casefold().endswith(FORMATS) and os.path.isfile(os.path.expanduser(text))
 
 
 def _from_python(data: Any, name: str, flat_is_row: bool) -> RawTable:

@@ -12,27 +12,33 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from howfar.engine.rows import Rows
+from howfar.engine.memory import budget, fits_budget
+from howfar.engine.source import TileSource
 from howfar.errors import HowfarError, InputError, InputTypeError, check_choice
 from howfar.once import once
 from howfar.storage.atomic import PathLike
 from howfar.storage.reading import FileOptions
 from howfar.tables import explanation
-from howfar.tables.column import Floats
+from howfar.tables.column import Floats, Positions
 from howfar.tables.fitting import Choices, fit
 from howfar.tables.gower import find_for_table
-from howfar.tables.loading import TableOptions, load_new_rows, load_table
+from howfar.tables.loading import TableOptions, load_new_rows
+from howfar.tables.opening import open_new_rows, open_training_rows
 from howfar.tables.sampling import Sample
 from howfar.tables.search import Queries, Search
 from howfar.tables.searchable import Searchable
+from howfar.tables.sources import files_of
 from howfar.tables.table import Table
 from howfar.tables.view import View
+
+_LARGEST_STAND_IN = 200_000
 
 
 class Space(Searchable):
     """The rows of a table, with a distance between them that gives each column one vote.
 
-    table: a path, a frame or an array: the training rows.
+    table: a path, a frame or an array: the training rows. A file that is larger than the memory budget, or a Dask
+        frame, is scanned and stays where it is.
     id: the column that names the rows; None finds it, and False numbers the rows.
     target: a column to predict, which is kept out of the distance. It is never guessed.
     columns, ignore: the only columns to compare, and columns to leave out.
@@ -77,18 +83,20 @@ class Space(Searchable):
         choices = Choices(metric, scale, missing, copy.deepcopy(weights), copy.deepcopy(params))
         choices.recipe()  # a mistyped option should not wait for a long file
         file = FileOptions(sheet, header, separator, encoding)
-        judged = load_table(table, TableOptions(id, target, columns, ignore, kinds, repeats, decimal, dayfirst, file))
-        if sample is not None and len(rows := Sample(sample, seed).positions(len(judged))) < len(judged):
-            note = f"Took a sample of {len(rows):,} of the {len(judged):,} rows, with seed {seed}."
-            judged = replace(judged.take(rows), notes=(*judged.notes, note))
+        judged = open_training_rows(
+            table, TableOptions(id, target, columns, ignore, kinds, repeats, decimal, dayfirst, file)
+        )
+        judged = judged if sample is None else _sampled(judged, sample, seed)
         self.__setstate__((judged, choices))
 
     def __getstate__(self) -> tuple[Table, Choices]:
-        return self.table, self.choices
+        return self._training, self.choices
 
     def __setstate__(self, state: tuple[Table, Choices]) -> None:
-        self.table, self.choices = state
-        self._fit = fit(*state)
+        table, self.choices = state
+        # It may be a scanned table, whose columns are no rows. `table` is the one that always has them.
+        self._training = table.whole("missing='knn'") if self.choices.missing == "knn" else table
+        self._fit = fit(self._training, self.choices)
         self._compared = [name for vote in self.view.votes for name in vote]
         self._searches: dict[View, Search] = {}
 
@@ -105,10 +113,27 @@ class Space(Searchable):
         The table is not read or judged again. A new metric drops the old one's parameters.
         """
         own = {name: changes.pop(name) for name in ("metric", "scale", "missing", "weights") if name in changes}
-        table = self.table.with_target(changes.pop("target")) if "target" in changes else self.table
+        table = self._training.with_target(changes.pop("target")) if "target" in changes else self._training
         params = changes if "metric" in own else {**self.choices.params, **changes}
-        table = table if positions is None else table.take(np.arange(len(self))[np.asarray(positions)])
+        table = table if positions is None else table.take(self._positions(positions))
         return self.of_table(table, replace(self.choices, **own, params=params))
+
+    def in_memory(self, seed: int = 0) -> "Space":
+        """Return the space itself or, if its rows do not fit the memory budget, one on a sample that does."""
+        if fits_budget(size := self._training.size):
+            return self
+        count = int(np.clip(len(self) * budget() / size / 2, 100, _LARGEST_STAND_IN))
+        return self.of_table(_sampled(self._training, count, seed), self.choices)
+
+    @once
+    def table(self) -> Table:
+        """The training rows, parsed. Those of a scanned table are read now, if they fit the memory budget."""
+        return self._training.whole()
+
+    @property
+    def name(self) -> str:
+        """The file's name, or "the table"."""
+        return self._training.name
 
     @property
     def view(self) -> View:
@@ -116,7 +141,7 @@ class Space(Searchable):
         return self._fit.view
 
     def __len__(self) -> int:
-        return len(self.table)
+        return len(self._training)
 
     def __repr__(self) -> str:
         kinds = Counter(self.decisions()["kind"])
@@ -126,24 +151,24 @@ class Space(Searchable):
     @once
     def ids(self) -> NDArray[Any]:
         """The id of each training row."""
-        ids = self.table.ids.to_numpy()
+        ids = self._training.all_ids().to_numpy()
         ids.flags.writeable = False
         return ids
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What was decided about the table as a whole, such as a title or a row of totals that was skipped."""
-        return self.table.notes
+        return self._training.notes
 
     def decisions(self) -> dict[str, list[Any]]:
         """Return `columns` as plain lists, without the shares, which take some work."""
-        return explanation.decisions(self.table, self._fit)
+        return explanation.decisions(self._training, self._fit)
 
     @property
     def columns(self) -> Any:
         """A frame of every column's kind, the reason, its number of gaps, and its share of a typical distance."""
-        share = explanation.column_shares(self.table, self.view.votes, self._typical)
-        return explanation.as_frame({**self.decisions(), "share": share}, self.table.library)
+        share = explanation.column_shares(self._training, self.view.votes, self._typical)
+        return explanation.as_frame({**self.decisions(), "share": share}, self._training.library)
 
     def explain(self, a: Any, b: Any) -> Any:
         """Return a frame of each column's part in the distance between two rows, given as ids or as new rows.
@@ -155,7 +180,7 @@ class Space(Searchable):
         parts = view.parts(view.encode(first), view.encode(second), self._search(view).paired)[0]
         if np.isnan(parts).any():
             raise InputError(f"The {view.metric.name} distance is undefined between these rows. Choose others.")
-        return explanation.explanation(first, second, view.votes, parts, self._typical, self.table.library)
+        return explanation.explanation(first, second, view.votes, parts, self._typical, self._training.library)
 
     def parts(self, first: ArrayLike, second: ArrayLike) -> tuple[Floats, list[str]]:
         """Return pairs x columns of parts, and the columns' names, for pairs of training rows given by position."""
@@ -168,7 +193,11 @@ class Space(Searchable):
 
     def read(self, rows: Any) -> Table:
         """Return new rows parsed like the training rows. Any method takes them as `rows`, without reading again."""
-        return rows if isinstance(rows, Table) else load_new_rows(rows, self.table, self._compared)
+        return rows if isinstance(rows, Table) else load_new_rows(rows, self._training, self._compared)
+
+    def source(self, rows: Any = None) -> TileSource:
+        space = self if self.table is self._training else self.of_table(self.table, self.choices)
+        return Searchable.source(space, None if rows is None else self.read(rows))
 
     def transform(self, rows: Any = None) -> NDArray[Any]:
         """Return new rows, or the training rows, as an array: scaled numbers, and categories one-hot at 0.5."""
@@ -177,13 +206,13 @@ class Space(Searchable):
     @property
     def feature_names(self) -> list[str]:
         """The name of each column of `transform`."""
-        return self.view.transform(self.table.take(np.arange(1)))[1]
+        return self.view.transform(self._training.take(np.arange(1)))[1]
 
     def save(self, path: PathLike) -> None:
         """Write the space to one file, which holds no code."""
         from howfar.tables.saving import save_space
 
-        save_space(path, self.table, self.choices, self._compared)
+        save_space(path, self._training.whole("Saving a space"), self.choices, self._compared)
 
     @classmethod
     def load(cls, path: PathLike, library: str | None = None) -> "Space":
@@ -192,45 +221,60 @@ class Space(Searchable):
 
         check_choice("library", library, ("pandas", "polars", "pyarrow", None))
         table, choices = load_space(path)
-        return cls.of_table(replace(table, library=library or table.library), choices)
+        return cls.of_table(replace(table, library=library or table.library, files=tuple(files_of(path))), choices)
 
     @once
     def _typical(self) -> Floats:
         pairs = explanation.typical_pairs(len(self), self.view.affordable_pairs())
         return explanation.mean_parts(self.parts(*pairs)[0])
 
+    def _files(self, rows: Any) -> list[str]:
+        return [*self._training.files, *super()._files(rows)]
+
     def _search(self, view: View) -> Search:
         if view not in self._searches:
-            references = partial(_rows, view, self.table)
-            self._searches[view] = Search(references, self.table.ids, view.metric, view.params)
+            self._searches[view] = Search(partial(self._training.rows, view), len(self), view.metric, view.params)
         return self._searches[view]
 
     def _encoded(self, positions: ArrayLike) -> NDArray[Any]:
-        return self.view.encode(self.table.take(np.asarray(positions, np.int64)))
+        return self.view.encode(self._training.take(self._positions(positions)))
+
+    def _positions(self, given: ArrayLike) -> Positions:
+        """Read positions as NumPy does: counted from the end if negative, or as a mask."""
+        rows = np.asarray(given)
+        if rows.dtype == bool:
+            return np.asarray(np.arange(len(self))[rows])
+        if rows.size and (rows.dtype.kind not in "iu" or not -len(self) <= rows.min() <= rows.max() < len(self)):
+            raise InputError(f"Positions of rows are whole numbers under {len(self):,}, and these are not: {rows}.")
+        return np.where(rows < 0, rows + len(self), rows).astype(np.int64)
 
     def _one_row(self, given: Any) -> Table:
         if not (isinstance(given, Mapping | list) or hasattr(given, "shape")) or isinstance(given, np.generic):
-            return self.table.take(np.array([self.table.lookup.position(given)]))
+            return self._training.take(np.array([self._training.lookup.position(given)]))
         if len(row := self.read(given)) != 1:
             raise InputError(f"`explain` compares two single rows, and {len(row):,} were given as one. Pick one.")
         return row
 
     def _prepare(self, rows: Any, ids: Any) -> tuple[Search, Queries]:
-        view = self.view
+        view, training = self.view, self._training
         if ids is not None:
-            own = self.table.lookup.positions(ids)
-            return self._search(view), Queries(_rows(view, self.table.take(own)), self.table.library, own)
+            own = training.lookup.positions(ids)
+            return self._search(view), Queries(training.take(own).rows(view), training.library, own)
         if rows is None:
-            return self._search(view), Queries(None, self.table.library)
+            return self._search(view), Queries(None, training.library)
         try:
-            table = self.read(rows)
+            table = rows if isinstance(rows, Table) else open_new_rows(rows, training, self._compared)
         except HowfarError:
-            if self.table.lookup.are_all_ids(rows):
+            if training.lookup.are_all_ids(rows):
                 raise InputError(f"`rows` takes new rows. For training rows, pass ids={rows!r}.") from None
             raise
         view = view.suiting(table)
-        return self._search(view), Queries(_rows(view, table), table.library)
+        return self._search(view), Queries(table.rows(view), table.library)
 
 
-def _rows(view: View, table: Table) -> Rows:
-    return Rows(view.encode(table), table.name, table.ids, view.headings)
+def _sampled(table: Table, size: int, seed: int) -> Table:
+    rows = Sample(size, seed).positions(len(table))
+    if len(rows) == len(table):
+        return table
+    note = f"Took a sample of {len(rows):,} of the {len(table):,} rows, with seed {seed}."
+    return replace(table.take(rows), notes=(*table.notes, note))

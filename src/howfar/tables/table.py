@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from howfar.engine.rows import Rows
 from howfar.errors import InputError
 from howfar.once import once
 from howfar.tables import names
@@ -17,6 +18,8 @@ from howfar.tables.questions import Seen, run
 
 if TYPE_CHECKING:
     from howfar.tables.features import Measured
+    from howfar.tables.search import Side
+    from howfar.tables.view import View
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,7 @@ class Table:
     # The decimal mark and the encoding that the user gave, which hold for new rows too.
     decimal: str | None = None
     encoding: str | None = None
+    files: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -49,6 +53,22 @@ class Table:
     @once
     def lookup(self) -> Lookup:
         return Lookup(self.ids)
+
+    @property
+    def size(self) -> float:
+        """About how many more bytes it would take to have all the rows in memory."""
+        return 0
+
+    def whole(self, purpose: str = "This") -> "Table":
+        """Return the table with all its rows in memory."""
+        return self
+
+    def all_ids(self) -> pl.Series:
+        return self.ids
+
+    def rows(self, view: "View") -> "Side":
+        """Return what the engine compares."""
+        return Rows(view.encode(self), self.name, self.ids, view.headings)
 
     def take(self, rows: Positions) -> "Table":
         columns = {name: column.take(rows) for name, column in self.columns.items()}

@@ -1,0 +1,96 @@
+"""Whether a table is read into memory or scanned where it is stored. The scanning is imported only if it is needed."""
+
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from howfar.engine.memory import budget, fits_budget
+from howfar.inputs.whereabouts import is_dask
+from howfar.storage.reading import FileOptions, format_of
+from howfar.tables.loading import TableOptions, file_options_like, load_new_rows, load_table
+from howfar.tables.sources import are_many_files, files_of
+from howfar.tables.table import Table
+
+if TYPE_CHECKING:
+    from howfar.storage.stored import Stored
+
+# What reading, judging and searching a table in memory takes: for each byte of a file, and for each cell besides.
+_COPIES = {"text": 6, "npy": 5, "parquet": 3}
+_BYTES_FOR_A_CELL = 40
+_SHARE_FOR_A_CHUNK, _LARGEST_CHUNK = 1 / 128, 8 << 20
+
+
+def open_training_rows(data: Any, options: TableOptions) -> Table:
+    if (stored := open_if_large(data, options.file)) is None:
+        table = load_table(data, options)
+    else:
+        from howfar.tables.scanned.loading import scan_table
+
+        table = _in_memory_if_it_fits(scan_table(stored, _orders(data), options), data)
+    return replace(table, files=tuple(files_of(data)))
+
+
+def open_new_rows(data: Any, training: Table, needed: list[str]) -> Table:
+    if (stored := open_if_large(data, file_options_like(training))) is None:
+        return load_new_rows(data, training, needed)
+    from howfar.tables.scanned.loading import scan_new_rows
+
+    return _in_memory_if_it_fits(scan_new_rows(stored, training, needed), data)
+
+
+def _in_memory_if_it_fits(table: Table, data: Any) -> Table:
+    """Parsed columns are much smaller than text. A Dask frame's rows stay with the workers."""
+    return table.whole() if fits_budget(table.size) and not is_dask(data) else table
+
+
+def open_if_large(data: Any, options: FileOptions) -> "Stored | None":
+    """Return a Dask collection, or files that do not fit the memory budget, as stored rows."""
+    if is_dask(data) or are_many_files(data):
+        from howfar.streaming.opening import open_stored
+
+        stored = open_stored(data, "the table")
+        row_bytes = stored.row_bytes + stored.read(0, 0).shape[-1] * _BYTES_FOR_A_CELL
+        return stored if len(stored) and (is_dask(data) or not fits_budget(len(stored) * row_bytes)) else None
+    form, path = _format(data)
+    if form not in _COPIES or options.sheet is not None:
+        return None
+    size = os.path.getsize(path) * _COPIES[form] + (_cells(path) * _BYTES_FOR_A_CELL if form == "parquet" else 0)
+    if fits_budget(size):
+        return None
+    if form == "text":
+        from howfar.storage.large_text import open_text
+
+        return open_text(path, str(data), options, int(min(budget() * _SHARE_FOR_A_CHUNK, _LARGEST_CHUNK)))
+    if form == "npy":
+        from howfar.storage.mapped import open_arrays
+
+        return open_arrays([path], str(data))
+    from howfar.storage.parquet import open_parquet
+
+    return open_parquet([path], str(data)) or None
+
+
+def _format(data: Any) -> tuple[str | None, str]:
+    """Whatever is wrong with a file is said by the reader of whole files. A pipe can be read only once."""
+    path = os.path.abspath(os.path.expanduser(data)) if isinstance(data, str | os.PathLike) else ""
+    if not (path and os.path.isfile(path) and os.access(path, os.R_OK)):
+        return None, path
+    with open(path, "rb") as file:
+        return format_of(file.read(1024)), path
+
+
+def _cells(path: str) -> int:
+    try:
+        table = pl.scan_parquet(path, glob=False)
+        return int(table.select(pl.len()).collect().item()) * table.collect_schema().len()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        return 0
+
+
+def _orders(data: Any) -> dict[str, pl.DataType]:
+    """Return a Parquet file's ordered categories, which its blocks give as plain text."""
+    form, path = _format(data)
+    schema = pl.scan_parquet(path, glob=False).collect_schema() if form == "parquet" else {}
+    return {name: dtype for name, dtype in schema.items() if isinstance(dtype, pl.Enum)}
