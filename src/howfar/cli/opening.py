@@ -1,4 +1,4 @@
-"""What a command's FILE becomes: a table is fitted, a saved space is loaded, and a .npy array is plain maths."""
+"""What a command's FILE becomes: a table is fitted, a saved space is loaded, and arrays are plain maths."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ _FOR_SAVED_SPACES = ("metric", "scale", "missing", "weights", "undefined", "targ
 
 def open_space(file: str, options: dict[str, Any]) -> "Space":
     from howfar.storage.saved import is_saved
+    from howfar.tables.plain import holds_arrays, refuse_channels, shape_of_a_row
     from howfar.tables.space import Space
 
     options = dict(options)
@@ -27,9 +28,7 @@ def open_space(file: str, options: dict[str, Any]) -> "Space":
         )
         space = Space.load(file, library="polars")
         space = space.refit(**options) if options else space
-    elif _is_array(file):
-        from howfar.tables.plain import refuse_channels, shape_of_a_row
-
+    elif holds_arrays(file):
         refuse_channels(rows := _read_array(file, options))
         plain: dict[str, Any] = {"metric": "euclidean", "scale": "none", "missing": "error"}
         kinds = dict.fromkeys(range(shape_of_a_row(rows)[0]), "number")
@@ -43,20 +42,28 @@ def open_space(file: str, options: dict[str, Any]) -> "Space":
 
 def open_rows(file: str, options: dict[str, Any], metrics: Sequence[str] = ()) -> list["Searchable"]:
     """Return the file's rows under each of `metrics`, or under the one in `options`. The file is read once."""
-    first = options | {"metric": metrics[0]} if metrics else options
-    if _is_array(file):
-        from howfar.tables.plain import PlainRows
+    from howfar.tables.plain import PlainRows
 
-        given = {name: value for name, value in first.items() if name != "quiet"}
-        rows = _read_array(file, given)
+    first = options | {"metric": metrics[0]} if metrics else options
+    if (rows := _plain_rows(file, first)) is not None:
+        given = {name: first[name] for name in first.keys() & _FOR_ARRAYS}
         return [PlainRows(rows, **given), *(PlainRows(rows, **given | {"metric": each}) for each in metrics[1:])]
     space = open_space(file, first)
     shared = {name: options[name] for name in options.keys() & {"undefined"}}
     return [space, *(space.refit(metric=metric, **shared) for metric in metrics[1:])]
 
 
-def _is_array(file: str) -> bool:
-    return file.casefold().endswith(".npy")
+def _plain_rows(file: str, options: dict[str, Any]) -> "Side | None":
+    """Return an array or a file of embeddings. With columns named, the second is a table like any other."""
+    from howfar.tables.plain import holds_arrays, holds_vectors, read_vectors
+
+    options = {name: value for name, value in options.items() if name != "quiet"}
+    if holds_arrays(file):
+        return _read_array(file, options)
+    if "columns" in options or not holds_vectors(file):
+        return None
+    _refuse_others(options, (*_FOR_ARRAYS, "id"), f"{file} holds vectors, which are compared as they are")
+    return read_vectors(file, options.get("id"))
 
 
 def _read_array(file: str, options: dict[str, Any]) -> "Side":

@@ -1,6 +1,8 @@
 """Whether a table is read into memory or scanned where it is stored. The scanning is imported only if it is needed."""
 
 import os
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -28,7 +30,7 @@ def open_training_rows(data: Any, options: TableOptions) -> Table:
     else:
         from howfar.tables.scanned.loading import scan_table
 
-        table = _in_memory_if_it_fits(scan_table(stored, _orders(data), options), data)
+        table = _in_memory_if_it_fits(scan_table(stored, _orders(stored.paths), options), data)
     return replace(table, files=tuple(files_of(data)))
 
 
@@ -81,16 +83,20 @@ def _format(data: Any) -> tuple[str | None, str]:
         return format_of(file.read(1024)), path
 
 
-def _cells(path: str) -> int:
-    try:
-        table = pl.scan_parquet(path, glob=False)
-        return int(table.select(pl.len()).collect().item()) * table.collect_schema().len()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        return 0
-
-
-def _orders(data: Any) -> dict[str, pl.DataType]:
-    """Return a Parquet file's ordered categories, which its blocks give as plain text."""
+def parquet_schema(data: Any) -> dict[str, pl.DataType]:
+    """Return the types of a Parquet file's columns, or none for anything else, or for one that is damaged."""
     form, path = _format(data)
-    schema = pl.scan_parquet(path, glob=False).collect_schema() if form == "parquet" else {}
+    with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        return dict(pl.scan_parquet(path, glob=False).collect_schema()) if form == "parquet" else {}
+    return {}
+
+
+def _cells(path: str) -> int:
+    width = len(parquet_schema(path))
+    return width and width * int(pl.scan_parquet(path, glob=False).select(pl.len()).collect().item())
+
+
+def _orders(files: Sequence[str]) -> dict[str, pl.DataType]:
+    """Return the ordered categories of Parquet files, which their blocks give as plain text."""
+    schema = parquet_schema(files[0]) if files else {}
     return {name: dtype for name, dtype in schema.items() if isinstance(dtype, pl.Enum)}

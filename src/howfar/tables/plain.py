@@ -10,14 +10,16 @@ from howfar.engine.rows import Rows
 from howfar.errors import InputError
 from howfar.inputs.arrays import from_array
 from howfar.metrics.registry import find
+from howfar.once import once
 from howfar.storage.atomic import PathLike
 from howfar.storage.reading import FileOptions, read_file
+from howfar.tables import names
 from howfar.tables.gower import refuse_gower
-from howfar.tables.ids import NumberedLookup
-from howfar.tables.opening import open_if_large
+from howfar.tables.ids import Lookup, NumberedLookup
+from howfar.tables.opening import open_if_large, parquet_schema
 from howfar.tables.search import Queries, Search, Side
 from howfar.tables.searchable import Searchable
-from howfar.tables.sources import are_many_files
+from howfar.tables.sources import are_many_files, files_of
 
 
 class PlainRows(Searchable):
@@ -30,15 +32,24 @@ class PlainRows(Searchable):
     def __len__(self) -> int:
         return len(self._rows)
 
+    @once
+    def _ids(self) -> pl.Series | None:
+        if isinstance(self._rows, Rows):
+            return None
+        from howfar.streaming.ids import all_ids
+
+        return all_ids(self._rows)  # type: ignore[no-any-return]
+
     def _prepare(self, rows: Any, ids: Any) -> tuple[Search, Queries]:
         mine = self._rows
         if ids is not None:
-            own = NumberedLookup(len(mine)).positions(ids)
-            return self._search, Queries(Rows(_rows_at(mine, own), mine.name, pl.Series(own)), "polars", own)
+            own = (NumberedLookup(len(mine)) if self._ids is None else Lookup(self._ids)).positions(ids)
+            labels = pl.Series(own) if self._ids is None else self._ids.gather(own)
+            return self._search, Queries(Rows(_rows_at(mine, own), mine.name, labels), "polars", own)
         if rows is None:
             return self._search, Queries(None, "polars")
         shape = shape_of_a_row(mine)
-        queries = read_array(rows, shape)
+        queries = read_vectors(rows) if holds_vectors(rows) else read_array(rows, shape)
         self._check(queries)
         if not self._takes_series and (width := shape_of_a_row(queries)[0]) != shape[0]:
             raise InputError(f"{queries.name} has {width} columns. It needs {shape[0]}, like the rows to search.")
@@ -64,7 +75,35 @@ def shape_of_a_row(rows: Side) -> tuple[int, ...]:
 def _rows_at(rows: Side, positions: Any) -> NDArray[Any]:
     if isinstance(rows, Rows):
         return rows.values[positions]  # type: ignore[no-any-return]
-    return np.concatenate([rows.read(0, 0), *(rows.read(at, at + 1) for at in map(int, positions))])
+    found = [rows.read(at, at + 1) for at in map(int, positions)]
+    return np.concatenate(found) if found else np.asarray(rows.read(0, 1))[:0]
+
+
+def holds_arrays(path: PathLike) -> bool:
+    """Return whether a path leads to .npy files."""
+    return any(file.casefold().endswith(".npy") for file in files_of(path))
+
+
+def holds_vectors(path: PathLike) -> bool:
+    """Return whether a path leads to Parquet embeddings: one column of vectors, and no measurement beside it."""
+    schema = _schema(path)
+    numbers = (name for name, dtype in schema.items() if dtype.is_numeric())
+    return len(_vectors(schema)) == 1 and all(names.says_id(name) or names.says_row_number(name) for name in numbers)
+
+
+def read_vectors(path: PathLike, id: Any = None) -> Side:
+    from howfar.streaming.scans import scan
+
+    return scan(path, columns=_vectors(_schema(path)), id=id)
+
+
+def _schema(path: PathLike) -> dict[str, pl.DataType]:
+    return next(map(parquet_schema, files_of(path)), {})
+
+
+def _vectors(schema: dict[str, pl.DataType]) -> list[str]:
+    """Lists of whole numbers are more often sets."""
+    return [name for name, dtype in schema.items() if isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_float()]
 
 
 def read_array(path: PathLike, row_shape: tuple[int, ...] | None = None) -> Side:
