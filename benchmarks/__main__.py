@@ -15,6 +15,7 @@ SUITES = (
     "processes",
     "families",
     "kinds",
+    "sweep_kinds",
     "tables",
     "diagnosis",
     "models",

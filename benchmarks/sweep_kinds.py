@@ -1,5 +1,7 @@
 """Every kind of data, at sizes that nothing was tuned to. Where no library does the job, the peer is plain NumPy."""
 
+import sys
+import tempfile
 from functools import cache, partial
 
 import faiss
@@ -21,6 +23,7 @@ import howfar
 from benchmarks.harness import Group, Workload
 from benchmarks.kinds import SCORERS, tfidf, walks
 from benchmarks.peers import POOL, THREADS, on_all_cores
+from benchmarks.processes import python, run
 
 RADIUS_KM = 6371.0088
 WGS84 = Geod(ellps="WGS84")
@@ -164,6 +167,8 @@ def labels():
         for form, sides in (*forms.items(), ("Polars", map(pl.from_pandas, (X, Y)))):
             ours, peer = partial(howfar.pairwise, *sides, "hamming"), partial(coded_hamming, *forms.get(form, (X, Y)))
             yield job(f"labels {n}x{m}x{width}, {form}", ours, pandas_and_SciPy=peer)
+    ours = partial(howfar.neighbors, *map(pl.from_pandas, (X, Y)), metric="hamming")
+    yield job("labels, one among 100003x12, Polars", ours, pandas_and_SciPy=lambda: smallest(coded_hamming(X, Y), 10))
     for n, m, length in ((1003, 2003, 20), (1, 200_003, 20), (101, 103, 20_000)):
         X, Y = (texts(count, length, length + 1, "ACGT") for count in (n, m))
         peer = partial(process.cdist, X, Y, scorer=fuzz.Hamming.normalized_distance, workers=-1)
@@ -366,10 +371,11 @@ def tree_geodesic(X, Y, k):
     return smallest(in_slices(lambda rows: pyproj_pairs(X[rows, None], Y[near[rows]]), np.arange(len(X))), k)
 
 
-def places():
-    def scattered(count):
-        return np.random.default_rng(count).uniform((25, -125), (50, -65), (count, 2))
+def scattered(count):
+    return np.random.default_rng(count).uniform((25, -125), (50, -65), (count, 2))
 
+
+def places():
     def sklearn_haversine(X, Y):
         return pairwise.haversine_distances(np.radians(X), np.radians(Y)) * RADIUS_KM
 
@@ -403,6 +409,67 @@ def places():
     )
 
 
+# Each job reads `table`, and leaves every row's nearest, itself among them, as `distances` and `indices`.
+SCRIPT = """
+import numpy as np, pandas as pd
+table = pd.read_csv({path!r}, index_col=0)
+{job}
+ids = table.index.to_numpy()
+found = dict(id=ids.repeat(10), neighbor=ids[indices[:, 1:].ravel()], distance=distances[:, 1:].ravel())
+pd.DataFrame(found).to_csv({output!r}, index=False)
+"""
+FROM_MATRIX = """
+indices = np.argpartition(matrix, 10, axis=1)[:, :11]
+indices = np.take_along_axis(indices, np.take_along_axis(matrix, indices, axis=1).argsort(axis=1), axis=1)
+distances = np.take_along_axis(matrix, indices, axis=1)
+"""
+JOBS = {
+    "levenshtein": (
+        "RapidFuzz",
+        "from rapidfuzz import distance, process; names = table.name.tolist()\n"
+        "matrix = process.cdist(names, names, scorer=distance.Levenshtein.distance, workers=-1)" + FROM_MATRIX,
+    ),
+    "dtw": (
+        "dtaidistance",
+        "from dtaidistance import dtw\nmatrix = dtw.distance_matrix_fast(table.to_numpy().copy())" + FROM_MATRIX,
+    ),
+    "jaccard": (
+        "SciPy",
+        "from scipy.spatial import distance\n"
+        "matrix = distance.squareform(distance.pdist(table.to_numpy(bool), 'jaccard'))" + FROM_MATRIX,
+    ),
+    "haversine": (
+        "BallTree",
+        "from sklearn.neighbors import BallTree; X = np.radians(table.to_numpy())\n"
+        f"distances, indices = BallTree(X, metric='haversine').query(X, 11); distances *= {RADIUS_KM}",
+    ),
+}
+
+
+def commands():
+    rng = np.random.default_rng(0)
+    tables = {
+        "levenshtein": pl.DataFrame({"name": texts(10_007, 6, 18)}),
+        "dtw": pl.DataFrame(walks(307, 100)),
+        "jaccard": pl.DataFrame((rng.random((5003, 60)) < 0.2).astype(int)),
+        "haversine": pl.DataFrame(scattered(30_011), schema=["latitude", "longitude"]),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        path, ours, theirs = (f"{folder}/{name}.csv" for name in ("rows", "ours", "theirs"))
+        for metric, table in tables.items():
+            table.with_row_index("id").write_csv(path)
+            library, lines = JOBS[metric]
+            peer = partial(python, SCRIPT.format(path=path, job=lines, output=theirs))
+
+            def check(_, peer=peer):
+                peer()
+                np.testing.assert_allclose(*(pl.read_csv(name)["distance"] for name in (ours, theirs)), rtol=1e-6)
+
+            command = partial(run, sys.executable, "-m", "howfar", "neighbors", path, "--metric", metric, "-o", ours)
+            name = f"howfar neighbors --metric {metric}, {len(table)} rows"
+            yield Workload(name, command, {f"pandas and {library}": peer}, check, 1, peak_bytes=lambda: 0)
+
+
 def groups():
     yield Group("Sets", sets())
     yield Group("Bits and flags", bits())
@@ -412,3 +479,4 @@ def groups():
     yield Group("Samples", samples())
     yield Group("Sparse rows", sparse())
     yield Group("Places", places())
+    yield Group("Whole commands", commands())
