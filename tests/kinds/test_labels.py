@@ -106,3 +106,9 @@ def test_weights_follow_the_columns():
 def test_refusals(X, Y, message):
     with pytest.raises(howfar.InputError, match=message):
         howfar.pairwise(X, Y, "hamming")
+
+
+@pytest.mark.parametrize("kind", ["M8", "m8"])
+def test_times_are_equal_in_any_unit(kind):
+    X = np.array([[1, 2, "NaT"]], object).astype(f"{kind}[s]")
+    assert howfar.pairwise(X, X.astype(f"{kind}[ns]"), "hamming", missing="skip") == 0

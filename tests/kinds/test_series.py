@@ -140,3 +140,8 @@ def test_large_point_sets_are_searched_to_the_same_bits(rng, channels, dtype):
     with howfar.settings(shortcuts=False):
         np.testing.assert_array_equal(found, howfar.pairwise(sets[:1], sets[1:], "hausdorff", undefined="nan"))
     assert howfar.distance(*sets[:2], "hausdorff") == found[0, 0]
+
+
+def test_an_empty_first_query_is_a_series_and_not_a_step():
+    found = howfar.pairwise([np.zeros((0, 2)), np.ones((1, 2))], np.ones((1, 3, 2)), "dtw", undefined="nan")
+    np.testing.assert_array_equal(found, [[np.nan], [0]])

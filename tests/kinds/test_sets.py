@@ -73,3 +73,11 @@ def test_your_own_function_gets_the_sets():
 def test_refusals(X, params, message):
     with pytest.raises(howfar.HowfarError, match=message):
         howfar.pairwise(X, metric="jaccard", **params)
+
+
+@pytest.mark.parametrize(
+    "member", [np.datetime64("2020-01-02"), np.datetime64(1, "ns"), pd.Timestamp(1), pd.Timestamp("2020-01-02 03:04Z")]
+)
+def test_times_are_still_themselves_once_saved(member, tmp_path):
+    howfar.Index(pd.Series([{member}, {2}], index=["p", pd.NaT]), "jaccard").save(tmp_path / "index")
+    assert howfar.Index.load(tmp_path / "index").neighbors({member}, k=2).distances.tolist() == [[0, 1]]

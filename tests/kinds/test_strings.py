@@ -68,7 +68,18 @@ def test_cutoffs_change_no_answer(rng, metric):
 
 @pytest.mark.parametrize(
     "form",
-    [tuple, np.array, pd.Series, pl.Series, lambda s: pa.chunked_array([s]), lambda s: pl.DataFrame({"name": s})],
+    [
+        tuple,
+        np.array,
+        pd.Index,
+        pd.array,
+        pd.Categorical,
+        lambda s: dict(enumerate(s)).values(),
+        pd.Series,
+        pl.Series,
+        lambda s: pa.chunked_array([s]),
+        lambda s: pl.DataFrame({"name": s}),
+    ],
 )
 def test_a_column_in_any_container(form):
     found = howfar.neighbors(form(["kitten", "sitting", "mitten"]), k=1, metric="levenshtein")

@@ -140,3 +140,8 @@ def test_gaussians_too_wide_to_share_a_vector(rng):
     ratio = np.linalg.solve(b, a)
     expected = (np.trace(ratio) - 101 + gap @ np.linalg.solve(b, gap) - np.linalg.slogdet(ratio)[1]) / 2
     assert between_samples(A, B) == pytest.approx(expected, rel=1e-12)
+
+
+def test_covariances_that_cannot_fit_are_refused():
+    with pytest.raises(howfar.TooLargeError, match="2,000,000 columns"):
+        howfar.pairwise(np.ones((1, 2, 2_000_000)), metric="gaussian_wasserstein")

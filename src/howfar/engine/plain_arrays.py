@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import importlib
 import json
 import uuid
 from collections.abc import Callable, Mapping
@@ -19,12 +20,14 @@ _AS_TEXT: dict[type, tuple[Callable[[Any], str], Callable[[str], Any]]] = {
     datetime.datetime: (datetime.datetime.isoformat, datetime.datetime.fromisoformat),
     datetime.date: (str, datetime.date.fromisoformat),
     datetime.time: (str, datetime.time.fromisoformat),
+    np.datetime64: (str, np.datetime64),
     decimal.Decimal: (str, decimal.Decimal),
     uuid.UUID: (str, uuid.UUID),
     bytes: (bytes.hex, bytes.fromhex),
 }
 _READERS: dict[str, Callable[[Any], Any]] = {
     **{kind.__name__: read for kind, (_, read) in _AS_TEXT.items()},
+    "Timestamp": lambda text: importlib.import_module("pandas").Timestamp(text),
     "tuple": tuple,
     "frozenset": frozenset,
     "numbered": lambda labels: {label: number for number, label in enumerate(labels)},
@@ -64,7 +67,12 @@ def decode(arrays: Mapping[str, NDArray[Any]]) -> dict[str, Any]:
 
 
 def _tagged(value: Any) -> Any:
-    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, np.generic) and value.dtype.kind not in "Mm":  # a time's item may be a bare count
+        value = value.item()
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if getattr(value, "nanosecond", 0):  # more than a datetime holds
+        return {"Timestamp": value.isoformat()}
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, np.ndarray):

@@ -1,7 +1,7 @@
 """Lists of things that are not numbers, however they are held: in a list, an array, a series or a frame."""
 
 import sys
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Set, ValuesView
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,10 @@ def unwrap(data: Any, name: str) -> Rows:
         raise InputTypeError(
             f"{name} is a sparse matrix, unlike what this call compares. Convert it, as with .toarray()."
         )
+    if isinstance(data, ValuesView):
+        return Rows(list(data), name)
+    if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.Index | pandas.api.extensions.ExtensionArray):
+        return Rows(np.asarray(data), name)  # as a column's .values and .unique() are
     if may_be_frame(data):
         from howfar.inputs.frames import unwrap_frame
 

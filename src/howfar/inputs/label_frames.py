@@ -28,14 +28,16 @@ def numbered_frame(data: Any, name: str, numbered: Callable[[list[Any]], NDArray
 
 def _different_labels(series: Any) -> tuple[list[Any], Any]:
     """Return some labels, and where each cell's is among them."""
-    native = series.to_native()
+    dtype, native = series.dtype, series.to_native()
+    is_text = dtype in (nw.String, nw.Categorical, nw.Enum)
     if series.implementation.is_pandas():
         # pandas ends a Python string at its first NUL when it compares them.
-        if native.dtype != object and getattr(native.dtype, "storage", None) != "python":
+        holds_objects = native.dtype == object or getattr(native.dtype, "storage", None) == "python"
+        if (is_text or dtype.is_numeric() or dtype == nw.Boolean) and not holds_objects:
             places, labels = native.factorize()
             return [*labels.tolist(), None], places  # a gap is at -1
-    elif series.dtype in (nw.String, nw.Categorical, nw.Enum) or series.dtype.is_integer():
-        column = series if series.dtype.is_integer() else series.cast(nw.String)
+    elif is_text or dtype.is_signed_integer():
+        column = series.cast(nw.String) if is_text else series
         different = column.drop_nulls().unique().to_list()
         if 0 < len(different) <= len(series) // 4:
             places = column.replace_strict(different, list(range(len(different))), return_dtype=nw.Int64)

@@ -66,7 +66,10 @@ def _cells(rows: Rows) -> NDArray[Any]:
         cells = np.where(np.ma.getmaskarray(cells), None, cells.astype(object))  # type: ignore[call-overload]
     if cells.ndim not in (1, 2):
         raise InputTypeError(f"{rows.name} must be rows of labels or a list of strings, not shape {cells.shape}.")
-    return cells.astype("M8[us]") if cells.dtype.kind == "M" and (cells == cells.astype("M8[us]")).all() else cells
+    if cells.dtype.kind in "Mm":  # only in this unit do they become Python's times
+        coarser = cells.astype(f"{cells.dtype.kind}8[us]")
+        return coarser if np.array_equal(cells, coarser, equal_nan=True) else cells
+    return cells
 
 
 def _number(label: Any, levels: dict[Any, int], learn: bool) -> float:

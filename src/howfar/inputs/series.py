@@ -33,7 +33,7 @@ def read_series(data: Any, name: str, references: SeriesRows | None = None, may_
         if references is None and not may_be_flat:
             raise InputError(f"{name} is a flat list of numbers. For one series pass [{name}].")
         return series
-    if references and references.values.shape[1] > 1 and len(given) and not _nests(given[0]):
+    if references and references.values.shape[1] > 1 and len(given) and _is_step(given[0]):
         return read_one_series(data, name, references)
     if isinstance(given, np.ndarray) and given.dtype != object and given.ndim in (2, 3) and given.size:
         count, length = given.shape[:2]
@@ -92,6 +92,11 @@ def _nests(items: Any) -> bool:
         return True
     first = next((item for item in items if item is not None), None)
     return hasattr(first, "__len__") and not isinstance(first, str | bytes)
+
+
+def _is_step(item: Any) -> bool:
+    """Return whether a list's first item is one step of a series, and not a whole series, which may be empty."""
+    return not _nests(item) and not (hasattr(item, "__len__") and len(item) == 0)
 
 
 def _steps(series: Any, name: str, names: Sequence[Any] | None) -> tuple[NDArray[Any], Sequence[Any] | None]:

@@ -1,5 +1,6 @@
 """Fit and compare stacks of Gaussians. metrics/gaussians.py has their layout."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ from howfar import config
 from howfar.codegen import gaussians as kernels
 from howfar.codegen.gaussians import AFTER_FACTOR, LANES, MEAN, MEAN_REST
 from howfar.codegen.target import target
+from howfar.engine import memory
 from howfar.engine.collectors import Integers
 from howfar.engine.rows import DOUBLE
 from howfar.engine.source import Floats
@@ -19,13 +21,16 @@ _MOST_POINTS, _MOST_CELLS = 1 << 15, 1 << 19
 # Wider Gaussians would not stay in cache, side by side.
 _WIDEST_IN_LANES = 100
 _CELLS_AT_ONCE = 1 << 16
+_WAYS_OUT = "Give each sample as points x columns, and not the other way round, or use fewer columns."
 
 
 def fit(points: Floats, offsets: Integers, comparison: Comparison, fit_unusual: Callable[[int], Any]) -> Floats:
     """Return the Gaussian of each sample. Those that the kernel leaves go to `fit_unusual`, by their positions."""
     width = points.shape[1]
     most = min(_MOST_POINTS, _MOST_CELLS // width, len(points)) if comparison.covariance == "sample" else 0
-    fitted = np.zeros((len(offsets) - 1, width + len(AFTER_FACTOR), width))
+    shape = (len(offsets) - 1, width + len(AFTER_FACTOR), width)
+    memory.check_fits(math.prod(shape) * 8, f"A covariance of {width:,} columns for each sample", _WAYS_OUT)
+    fitted = np.zeros(shape)
     scratch = np.empty((most + LANES + 2) * width)
     kernel = kernels.fit_kernel(target(config.current().instructions))
     kernel(np.ascontiguousarray(points, DOUBLE), offsets, most, fitted, scratch)

@@ -20,8 +20,8 @@ _SAMPLED_STRINGS = 32
 # The other scorers take 64 characters of one string at a time.
 _CELL_BY_CELL = ("DamerauLevenshtein",)
 _CELLS_IN_A_BLOCK = 1 << 19
-# From here on a pair is long beside the start of RapidFuzz's own threads.
-_SLOW_PAIR_SECONDS = 1e-5
+# RapidFuzz's own threads pay for pairs of this many cells, this many seconds in all, and this many queries each.
+_LONG_CELLS, _WORTH_WORKERS, _FEWEST_FOR_A_THREAD = 5000, 2e-3, 8
 # RapidFuzz rounds a cutoff that is not a count, so it gets this much more.
 _CUTOFF_MARGIN = 1e-6
 
@@ -48,9 +48,13 @@ class TextSource(TileSource):
     def prepare(self) -> None:
         x, y = (_typical_length(strings) for strings in (self._x, self._y))
         self.pair_seconds = 2e-9 + x * y * (1e-9 if self._scorer.name in _CELL_BY_CELL else 3e-11)
-        threads = config.thread_count()
-        if self.pair_seconds > _SLOW_PAIR_SECONDS and max(self.shape) < ROW_MULTIPLE * threads:
-            self.parallel, self._how["workers"] = False, threads  # too few strings to give each thread a block
+        # Our blocks have 32 strings or more, so a few long ones are shared out more evenly by RapidFuzz itself.
+        threads, (n, m) = config.thread_count(), self.shape
+        is_lone_block = max(n, m) < ROW_MULTIPLE * threads
+        is_uneven = self.queries is not self.references and _FEWEST_FOR_A_THREAD * threads <= n
+        if x * y > _LONG_CELLS and n * m * self.pair_seconds > _WORTH_WORKERS and (is_lone_block or is_uneven):
+            self.parallel, self._how["workers"] = False, threads
+            self.pair_seconds /= threads
 
     def fill(self, rows: range, columns: range, out: Floats) -> bool:
         strings = _part(self._x, rows)
