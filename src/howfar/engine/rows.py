@@ -56,7 +56,7 @@ class Rows:
     def working_bytes(self) -> int:
         """Return roughly the most memory that the engine takes for these rows: packed, reordered, and their places."""
         values = self.values
-        return int(values.size * (12 if values.dtype.char == "f" else 24) + 32 * values.shape[0])
+        return int(values.size * (10 if values.dtype.char == "f" else 20) + 32 * values.shape[0])
 
     @classmethod
     def labelled_like(cls, other: "Rows", values: Any, **extras: Any) -> Self:

@@ -3,7 +3,6 @@
 Arrow reads them, because it decodes a row group a few pages at a time, and pandas writes groups of a million rows.
 """
 
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -18,7 +17,7 @@ from howfar.storage.stored import Part, Stamp, Stored
 
 _BATCH_BYTES = 4 << 20
 _SAMPLED_ROWS = 256
-# Arrow's batches, the frame, and the array that it becomes.
+# Arrow's batches, the array that they become, and the block before, which is searched meanwhile.
 _COPIES = 3
 
 
@@ -42,7 +41,7 @@ class _Reader:
 
     def __init__(self, schema: Any, batch_rows: int) -> None:
         self.schema, self._batch_rows = schema, batch_rows
-        self._cursors: dict[tuple[str, int, int], _Cursor] = {}
+        self._cursors: dict[tuple[str, int], _Cursor] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Reader, (self.schema, self._batch_rows)
@@ -60,8 +59,8 @@ class _Reader:
         return pl.DataFrame(table)
 
     def _batches(self, file: _File, group: int, span: range) -> Iterator[Any]:
-        key = (file.stamp.path, group, threading.get_ident())
-        cursor = self._cursors.pop(key, None)
+        key = (file.stamp.path, group)
+        cursor = self._cursors.pop(key, None)  # no other thread can have it now
         self._cursors.clear()
         if cursor is None or cursor.position > span.start:
             opened = pyarrow.parquet.ParquetFile(file.stamp.path, buffer_size=1 << 16, pre_buffer=False)

@@ -1,5 +1,6 @@
 """What a task works on: the job that all tasks share, and a block of rows from each side."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -35,6 +36,7 @@ class Block:
         self.span, self._reading, self.parts = span, reading, parts
         self.kept: Kept | None = {} if is_reused else None
         self._rows: Rows | None = None
+        self._reading_now = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Each worker reads and prepares a block for itself."""
@@ -42,8 +44,9 @@ class Block:
 
     @property
     def rows(self) -> Rows:
-        if self._rows is None:
-            self._rows = self._reading.rows(read_parts(self.parts), self.span.start)
+        with self._reading_now:
+            if self._rows is None:
+                self._rows = self._reading.rows(read_parts(self.parts), self.span.start)
         return self._rows
 
     def release(self) -> None:

@@ -2,6 +2,8 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Any, Self, TypeAlias, TypeVar
 
 from howfar import config
@@ -22,12 +24,14 @@ class Runner:
     def __init__(self) -> None:
         self.budget = memory.budget()
         self._progress, self._done = Progress(0), 0.0
+        self._reader = ThreadPoolExecutor(1)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._progress.close()
+        self._reader.shutdown(cancel_futures=True)
 
     def expect(self, total: float) -> None:
         """Say how much work the tasks add up to, for the progress bar."""
@@ -46,6 +50,11 @@ class Runner:
         self._done += work
         self._progress.show(self._done)
         return value
+
+    def read_ahead(self, block: Handle) -> None:
+        """Decode the next block while this one is searched. If that fails, it fails again when the block is used."""
+        if self.is_local and config.thread_count() > 1:
+            self._reader.submit(copy_context().run, lambda: len(block.rows))
 
     def is_done(self, handle: Handle) -> bool:
         return True

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from howfar import config
@@ -72,13 +73,15 @@ class _StripByStrip:
 
     def _submit(self, strip: range) -> Handle:
         tiler, runner, found = self._tiler, self._tiler.runner, list[Handle]()
-        queries = tiler.strip(strip)
-        for columns in self._blocks:
+        queries, upcoming = tiler.strip(strip), self._only_block or tiler.block(self._blocks[0])
+        runner.read_ahead(upcoming)
+        for columns, following in zip_longest(self._blocks, self._blocks[1:]):
             runner.wait_for_room()
-            references, before = self._only_block or tiler.block(columns), _take_finished(runner, found)
-            work = len(strip) * len(columns)
+            references, upcoming = upcoming, following and tiler.block(following)
+            if following:
+                runner.read_ahead(upcoming)
+            before, work = _take_finished(runner, found), len(strip) * len(columns)
             found.append(runner.submit(_search, tiler.job, self._search, queries, references, before, work=work))
-            del references, before
         return runner.submit(_finish, self._search, strip, found)
 
 

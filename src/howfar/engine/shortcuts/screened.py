@@ -25,8 +25,8 @@ Pairs: TypeAlias = tuple[Integers, Integers, NDArray[np.float64]]
 _NARROWEST, _WIDEST = 32, 65_536
 # Coding a reference costs about as much as comparing it with a fifth of this many queries.
 FEWEST_QUERIES = 384
-# With fewer queries, the first block is trial enough.
-FEWEST_TRIED = 1024
+# With fewer queries the first block is trial enough, and a trial on one thread would be felt.
+FEWEST_TRIED = 4096
 # A survivor is gathered from memory and computed alone, at the price of about this many pairs of a tile.
 SURVIVOR_COST = 200
 # Bytes that one core reads from memory in a second, the Python around one block, and one place on a shortlist.
