@@ -21,6 +21,7 @@ SUITES = (
     "models",
     "estimators",
     "sweep_models",
+    "scale",
 )
 
 

@@ -19,6 +19,7 @@ import pytest
 from tiled_cases import CASES, assert_same_bits, assert_same_hits, with_ties
 
 import howfar
+from howfar.cli.app import run
 from howfar.streaming import cluster, runners
 
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -26,7 +27,7 @@ pytestmark = pytest.mark.xdist_group("cluster")
 
 def local_cluster(workers):
     return distributed.LocalCluster(
-        n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50
+        n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0", silence_logs=50
     )
 
 
@@ -123,6 +124,17 @@ def test_workers_read_files_themselves(rng, client, tasks, tmp_path, monkeypatch
         np.save("other.npy", Y + 1)
         os.replace("other.npy", "Y.npy")  # the map still shows the old rows, and so must the workers
         assert_same_bits(howfar.pairwise(Y[:2], mapped, "dot"), -Y[:2] @ Y.T)
+
+
+def test_the_command_line(rng, client, tasks, tmp_path, capsys):
+    table = pd.DataFrame({"id": [f"c{i}" for i in range(900)], "age": rng.random(900), "city": ["a", "b", "c"] * 300})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    printed = []
+    for more in ([], ["--scheduler", client.scheduler.address]):
+        assert run(["neighbors", str(tmp_path / "t.csv"), *more]) == 0
+        printed.append(capsys.readouterr().out)
+    assert printed[0] == printed[1]
+    assert "_search" in tasks
 
 
 def test_own_metrics_travel(rng, client, tmp_path, monkeypatch):

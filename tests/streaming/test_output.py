@@ -1,7 +1,10 @@
 """Results that go to disk as they are found."""
 
+import shutil
 import subprocess
 import sys
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -87,6 +90,20 @@ def test_outputs_that_cannot_work_are_refused_before_the_search(rng, tmp_path):
         with pytest.raises(howfar.HowfarError, match=message):
             howfar.neighbors(rows, out=out)
     assert [path.name for path in tmp_path.iterdir()] == ["X.npy"]
+
+
+def test_a_result_that_the_disk_cannot_hold_is_refused_early(tmp_path, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10**9))
+    X = np.zeros((100_001, 1))
+    for call, name, message in [
+        (howfar.pairwise, "t.npy", "disk has 1.0 GB free"),
+        (partial(howfar.neighbors, k=50_000), "t.csv", "disk has 1.0 GB free"),
+        (partial(howfar.within, radius=1), "t.parquet", "more pairs.*smaller radius"),
+        (partial(howfar.pairwise, X[:3]), "t.csv", "a table may have 100,000"),
+    ]:
+        with howfar.settings(memory="400MB"), pytest.raises(howfar.TooLargeError, match=message):
+            call(X, out=tmp_path / name)
+    assert not list(tmp_path.iterdir())
 
 
 CALLS = {

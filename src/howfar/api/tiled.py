@@ -10,10 +10,10 @@ import numpy as np
 
 from howfar.api import checks
 from howfar.engine import matrix, memory, nearest
-from howfar.errors import InputTypeError
+from howfar.errors import InputTypeError, TooLargeError
 from howfar.results import Labels, Matches, Neighbors, labelled_matrix, labelled_vector
 from howfar.storage import mapped
-from howfar.storage.atomic import check_writable
+from howfar.storage.atomic import check_room, check_writable
 from howfar.streaming import matrices
 from howfar.streaming.calls import TiledCall
 from howfar.streaming.findings import Nearest, Within
@@ -29,6 +29,10 @@ Out: TypeAlias = "str | os.PathLike[str] | Callable[[Iterator[pl.DataFrame]], An
 
 _LINES_IN_A_FRAME = 1 << 19
 _LINE_BYTES = 1024
+# What a cell takes in the smallest format, and how many pairs are written before the rest is judged by them.
+_LEAST_CELL_BYTES, _PAIRS_TO_JUDGE_BY = 1, 10_000_000
+# Few programs can open a wider table, and every piece of one costs time and memory for each column.
+_WIDEST_TABLE = 100_000
 
 
 def neighbors(call: TiledCall, k: int, out: "Out | None") -> Any:
@@ -51,7 +55,8 @@ def within(call: TiledCall, radius: float, out: "Out | None") -> Any:
     if out is not None:
         _check_file(out, (0, 4))
         with tiling(call) as tiler:
-            return _write(_lines(call, search_strips(tiler, search, is_kept=False)), out)
+            found_by_strip = _while_there_is_room(call, search_strips(tiler, search, is_kept=False), out)
+            return _write(_lines(call, found_by_strip), out)
     strips, size = [], 0
     with tiling(call) as tiler:
         for _, found in search_strips(tiler, search, is_kept=True):
@@ -61,6 +66,17 @@ def within(call: TiledCall, radius: float, out: "Out | None") -> Any:
     distances, indices = (np.concatenate([found[i] for found in strips]) for i in (0, 1))
     offsets = np.cumsum(np.concatenate([[0], *(np.diff(found[2]) for found in strips)]))
     return Matches(distances, indices, offsets, _labels(call, Ids(call.references.scan).at(indices)))
+
+
+def _while_there_is_room(call: TiledCall, strips: Iterable[tuple[range, Any]], out: Out) -> Iterator[tuple[range, Any]]:
+    """Stop a radius that takes in far too much once that is plain, and not when the disk is full."""
+    pairs = 0
+    for strip, found in strips:
+        pairs += len(found[0])
+        if pairs > _PAIRS_TO_JUDGE_BY and not callable(out):
+            rest = pairs / strip.stop * (call.shape[0] - strip.stop)
+            check_room(out, rest * 4 * _LEAST_CELL_BYTES, f"about {rest:,.0f} more pairs", "Use a smaller radius.")
+        yield strip, found
 
 
 def write_found(search: Callable[[], Neighbors | Matches], lines: int, out: Out) -> Any:
@@ -102,11 +118,17 @@ def pairwise(call: TiledCall, out: Any, convert: matrix.Conversion = None) -> An
 
 def _matrix_to_file(call: TiledCall, out: Out, convert: matrix.Conversion) -> Any:
     _check_file(out, (call.shape[0], call.shape[1] + 1))
-    with tiling(call) as tiler:
-        if callable(out) or Path(out).suffix.casefold() != ".npy":
+    if callable(out) or Path(out).suffix.casefold() != ".npy":
+        if call.shape[1] > _WIDEST_TABLE:
+            raise TooLargeError(
+                f"The matrix has {call.shape[1]:,} columns, and a table may have {_WIDEST_TABLE:,}. Write it with "
+                "out='distances.npy', or use `neighbors` for each row's nearest rows."
+            )
+        with tiling(call) as tiler:
             return _write(_matrix_lines(tiler, convert), out)
-        from howfar.storage.appending import write_tiles
+    from howfar.storage.appending import write_tiles
 
+    with tiling(call) as tiler:
         write_tiles(matrices.tiles(tiler, convert), call.shape, call.sample.dtype, out)
     return np.load(Path(out).expanduser(), mmap_mode="r" if math.prod(call.shape) else None)
 
@@ -144,6 +166,7 @@ def _check_file(out: Any, shape: tuple[int, int]) -> None:
 
     check_writable(out)
     check_format(out, shape)
+    check_room(out, math.prod(shape) * _LEAST_CELL_BYTES, f"{shape[0]:,} lines")
 
 
 def _write(frames: Iterator["pl.DataFrame"], out: Out) -> Any:

@@ -43,7 +43,7 @@ def run(arguments: list[str]) -> int:
         add_completion=False,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     )
     for command in COMMANDS:
         app.command(context_settings={"ignore_unknown_options": command in _TAKE_SIGNED_ARGUMENTS})(_guarded(command))

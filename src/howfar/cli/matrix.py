@@ -1,14 +1,17 @@
+from functools import partial
 from typing import Annotated, Any
 
 import typer
 
 from howfar.cli import output as results
+from howfar.cli.jobs import takes_job_options
 from howfar.cli.messages import report_doubts
 from howfar.cli.opening import open_rows
 from howfar.cli.options import File, Ids, Output, takes_table_options
 from howfar.errors import InputError
 
 
+@takes_job_options
 @takes_table_options
 def matrix(
     file: File,
@@ -41,8 +44,12 @@ def matrix(
         results.check(output, shape=(count * (count - 1) // 2, len(metrics) + 2))
         report_doubts(opened[0])
         results.deliver(side_by_side(dict(zip(metrics, opened, strict=True)), picked, similarity), output)
+        return
+    results.check(output, shape=(count, count + 1))
+    if results.should_stream(output, count * count):
+        report_doubts(opened[0])
+        results.stream(partial(opened[0].similarity if similarity else opened[0].pairwise, ids=picked), output)
     else:
-        results.check(output, shape=(count, count + 1))
         values, labels = opened[0].matrix(ids=picked, as_similarity=similarity)
         report_doubts(opened[0], None if similarity else values, is_matrix=True)
         results.deliver(labelled_matrix(values, labels), output, lambda: values)

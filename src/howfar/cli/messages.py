@@ -28,6 +28,7 @@ _KEYWORD = re.compile(
 )
 # A metric's own parameters are part of its name.
 _PARAMETER = re.compile(r"(?<= )(covariance|period)='?(\w+)'?")
+_OUT = re.compile(r"(?<= )out='(\w+\.\w+)'")
 _MOST_NAMES = 12
 
 
@@ -46,6 +47,7 @@ def with_flags(message: str) -> str:
             return found[0]
         return f"--{name} {shlex.quote(_as_typed(given))}"
 
+    message = _OUT.sub(r"-o \1", message.replace("settings(memory=...)", "--memory"))
     return _PARAMETER.sub(r"--metric NAME:\1=\2", _KEYWORD.sub(flag, message))
 
 

@@ -1,8 +1,12 @@
+import math
+import os
+from functools import partial
 from typing import Annotated, Any
 
 import typer
 
 from howfar.cli import output as results
+from howfar.cli.jobs import takes_job_options
 from howfar.cli.messages import report, report_doubts
 from howfar.cli.opening import open_rows
 from howfar.cli.options import File, Ids, Output, takes_table_options
@@ -11,6 +15,7 @@ from howfar.errors import InputError
 _USUAL_K = 10
 
 
+@takes_job_options
 @takes_table_options
 def neighbors(
     file: File,
@@ -29,15 +34,25 @@ def neighbors(
         raise InputError("--for picks rows of FILE, and --queries gives new ones. Keep one.")
     results.check(output, file, queries)
     (rows,) = open_rows(file, options)
+    count = len(ids or rows) if queries is None else _most_rows_in(queries)
     if radius is not None:
+        search, lines = partial(rows.within, queries, ids=ids or None, radius=radius), count * len(rows)
+    else:
+        others = len(rows) - (queries is None)
+        if k and k > others:
+            report("Note", f"There are only {others:,} rows to choose from, so all are listed.")
+        k = min(k or _USUAL_K, max(others, 1))
+        results.check(output, shape=(0 if queries else int(count) * k, 4))
+        search, lines = partial(rows.neighbors, queries, ids=ids or None, k=k), count * k
+    if results.should_stream(output, 4 * lines):
         report_doubts(rows)
-        results.deliver(rows.within(queries, ids=ids or None, radius=radius).to_frame(), output)
-        return
-    others = len(rows) - (queries is None)
-    if k and k > others:
-        report("Note", f"There are only {others:,} rows to choose from, so all are listed.")
-    k = min(k or _USUAL_K, max(others, 1))
-    results.check(output, shape=(0 if queries else len(ids or rows) * k, 4))
-    found = rows.neighbors(queries, ids=ids or None, k=k)
-    report_doubts(rows, found.distances)
-    results.deliver(found.to_frame(), output)
+        results.stream(search, output)
+    else:
+        found = search()
+        report_doubts(rows, found.distances if radius is None else None)
+        results.deliver(found.to_frame(), output)
+
+
+def _most_rows_in(file: str) -> float:
+    """Return roughly the most rows that a file holds. Of a folder or a pipe, nothing is known."""
+    return os.path.getsize(file) / 2 if os.path.isfile(file) else math.inf

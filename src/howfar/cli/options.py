@@ -43,6 +43,7 @@ _TABLE_OPTIONS: list[tuple[str, Any, str | None, str]] = [
     ("--encoding", str, "NAME", "How the text is encoded. [default: found from the file]"),
     ("--quiet", bool, None, "Do not say what was decided about each column."),
 ]
+_SHORT = {"--quiet": ["-q"]}
 
 
 def takes_table_options(command: Callable[..., None], only: Collection[str] | None = None) -> Callable[..., None]:
@@ -55,8 +56,7 @@ def takes_table_options(command: Callable[..., None], only: Collection[str] | No
     for flag, kind, metavar, text in _TABLE_OPTIONS:
         name = flag[2:].partition("/")[0].replace("-", "_")
         if name not in (each.name for each in own) and (only is None or name in only):
-            annotation = Annotated[kind | None, typer.Option(flag, metavar=metavar, help=text, show_default=False)]  # type: ignore[valid-type]
-            added[name] = inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            added[name] = option(name, [flag, *_SHORT.get(flag, ())], kind, metavar, text)
 
     @functools.wraps(command)
     def with_options(**arguments: Any) -> None:
@@ -65,10 +65,19 @@ def takes_table_options(command: Callable[..., None], only: Collection[str] | No
             **arguments, options=_for_space({name: value for name, value in given.items() if value not in (None, [])})
         )
 
-    parameters = [*own, *added.values()]
-    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    with_options.__annotations__ = {each.name: each.annotation for each in parameters}
-    return with_options
+    return with_parameters(with_options, [*own, *added.values()])
+
+
+def option(name: str, flags: list[str], kind: Any, metavar: str | None, text: str) -> inspect.Parameter:
+    annotation = Annotated[kind | None, typer.Option(*flags, metavar=metavar, help=text, show_default=False)]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def with_parameters(command: Callable[..., None], parameters: list[inspect.Parameter]) -> Callable[..., None]:
+    """Typer reads a command's options from its signature."""
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in parameters}
+    return command
 
 
 def _for_space(given: dict[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from howfar.display import OBEYED, shown
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 _SHORT_ROWS = 30
 _NUMBER_WIDTH = 11
+# A cell of a result is held in an array, and in a frame with its labels.
+_CELL_BYTES = 24
 
 
 def check(output: str | None, *inputs: str | None, shape: tuple[int, int] = (0, 0)) -> None:
@@ -41,14 +43,28 @@ def deliver(
     elif is_for_people(output):
         _print_table(frame, _SHORT_ROWS if is_short else len(frame))
     else:
-        _pipe(frame)
+        _pipe([frame])
 
 
-def _pipe(frame: "pl.DataFrame") -> None:
-    from howfar.storage.writing import write_csv
+def should_stream(output: str | None, cells: float) -> bool:
+    """Return whether a result is to be delivered as it is found. A terminal shows only the start of one."""
+    from howfar.engine.memory import fits_budget
+
+    return not is_for_people(output) and not fits_budget(cells * _CELL_BYTES)
+
+
+def stream(write: Callable[..., Any], output: str | None) -> None:
+    """Deliver a result as it is found. `write` takes `out`, as the library's calls do."""
+    write(out=_pipe if output is None else output)
+    if output is not None:
+        print(f"Wrote {shown(output)}.", file=sys.stderr)
+
+
+def _pipe(frames: Iterable["pl.DataFrame"]) -> None:
+    from howfar.storage.appending import append_csv
 
     try:
-        write_csv(_without_commands(frame), sys.stdout.buffer)
+        append_csv(map(_without_commands, frames), sys.stdout.buffer)
         sys.stdout.buffer.flush()
     except BrokenPipeError:  # the reader has all it wants, as with `| head`
         pass

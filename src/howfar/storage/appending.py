@@ -4,7 +4,7 @@ import io
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -12,32 +12,33 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from howfar.errors import InputError
 from howfar.storage.atomic import PathLike, replacing
 from howfar.storage.writing import as_records, check_format, write_csv, write_file
 
 
-def write_frames(frames: Iterable[pl.DataFrame], path: PathLike) -> int:
-    """Write one frame or more as one table, and return how many rows it has."""
+def write_frames(frames: Iterable[pl.DataFrame], path: PathLike) -> None:
+    """Write one frame or more as one table."""
     check_format(path)
-    count, suffix = 0, Path(path).suffix.casefold()
+    suffix = Path(path).suffix.casefold()
 
     def counted() -> Iterator[pl.DataFrame]:
-        nonlocal count
+        count = 0
         for frame in frames:
             count += len(frame)
             check_format(path, (count, frame.width))
             yield frame
 
-    if suffix == ".xlsx":  # a sheet is small
-        write_file(pl.concat(counted()), path)
+    rest = counted()
+    first = list(islice(rest, 2))
+    # A sheet is small, and an array gives all its text the width of the longest.
+    if len(first) == 1 or suffix == ".xlsx" or (suffix == ".npy" and pl.String in first[0].dtypes):
+        write_file(pl.concat([*first, *rest]), path)
     else:
         with replacing(path) as file:
-            _APPENDERS[suffix](counted(), file)
-    return count
+            _APPENDERS[suffix](chain((first.pop(0) for _ in range(2)), rest), file)
 
 
-def append_csv(frames: Iterator[pl.DataFrame], file: BinaryIO, separator: str = ",") -> None:
+def append_csv(frames: Iterable[pl.DataFrame], file: BinaryIO, separator: str = ",") -> None:
     for number, frame in enumerate(frames):
         write_csv(frame, file, separator, has_header=number == 0)
 
@@ -69,8 +70,6 @@ def _append_json(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
 
 def _append_records(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
     first = next(frames)
-    if pl.String in first.dtypes:
-        raise InputError("A .npy file gives text a fixed width, which is not known in advance. Write .parquet or .csv.")
     dtype, count = as_records(first).dtype, 0
     file.write(_header(dtype, (0,)))
     for frame in chain([first], frames):

@@ -1,13 +1,14 @@
 """Write a file so that a failure leaves whatever was there before."""
 
 import os
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
-from howfar.errors import InputError
+from howfar.errors import InputError, TooLargeError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 STANDARD_INPUT = "-"
@@ -22,6 +23,17 @@ def check_writable(path: PathLike) -> None:
         raise InputError(f"Cannot write {path}: there is no folder {target.parent}. Create it, or write elsewhere.")
     if not os.access(target if target.exists() else target.parent, os.W_OK):
         raise InputError(f"Cannot write {path}: permission denied. Write elsewhere.")
+
+
+def check_room(path: PathLike, size: float, what: str, way_out: str = "") -> None:
+    """Refuse a file that needs at least `size` bytes, if its disk does not have them."""
+    target = Path(path).expanduser()
+    is_device = target.exists() and not target.is_file()
+    if not is_device and size > (free := shutil.disk_usage(target.resolve().parent).free):
+        raise TooLargeError(
+            f"Cannot write {path}: {what} would take {size / 1e9:,.1f} GB or more, and its disk has {free / 1e9:,.1f} "
+            f"GB free. {way_out or 'Make room, or write elsewhere.'}"
+        )
 
 
 def check_output(path: PathLike, inputs: list[PathLike]) -> None:

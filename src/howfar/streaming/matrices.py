@@ -14,6 +14,7 @@ from howfar.streaming.tiling import Tiler
 
 # Larger tiles gain nothing, and on a cluster several are on their way at once.
 _LARGEST_TILE = 32 << 20
+_BYTES_IN_A_COLUMN = 16 << 10
 # A tile is computed, and the one before may be in use, as a frame and as text too.
 _COPIES = 8
 
@@ -21,8 +22,9 @@ _COPIES = 8
 def tiles(tiler: Tiler, convert: Conversion) -> Iterator[tuple[tuple[range, range], Floats]]:
     """Yield each tile's queries and references, and its values. Each block of references is prepared once."""
     sizes, runner = tiler.sizes(0, share=0.5), tiler.runner
-    block_size = min(sizes.block, _cells(tiler))
-    strips = tiler.strips(min(sizes.strip, _cells(tiler) / block_size))
+    cells = _cells(tiler, _LARGEST_TILE)
+    block_size = min(sizes.block, cells)
+    strips = tiler.strips(min(sizes.strip, cells / block_size))
 
     def submitted() -> Iterator[tuple[tuple[range, range], Handle]]:
         for columns in tiler.blocks(block_size):
@@ -37,7 +39,9 @@ def tiles(tiler: Tiler, convert: Conversion) -> Iterator[tuple[tuple[range, rang
 def whole_rows(tiler: Tiler, convert: Conversion) -> Iterator[tuple[range, Floats]]:
     """Yield strips of queries with their distances to every reference."""
     m, sizes = tiler.call.shape[1], tiler.sizes(0, share=0.5)
-    strips, blocks = tiler.strips(min(sizes.strip, _cells(tiler) / max(m, 1))), tiler.blocks(sizes.block)
+    # A frame has a cost for each column, which only some hundreds of rows repay.
+    cells = _cells(tiler, max(_LARGEST_TILE, _BYTES_IN_A_COLUMN * m))
+    strips, blocks = tiler.strips(min(sizes.strip, cells / max(m, 1))), tiler.blocks(sizes.block)
     only_block = tiler.block(blocks[0], is_reused=len(strips) > 1) if len(blocks) == 1 else None
     submitted = (
         ((rows, columns), _submit(tiler, rows, columns, only_block or tiler.block(columns), convert))
@@ -65,8 +69,8 @@ def diagonal(tiler: Tiler) -> Floats:
     return np.concatenate([values for _, values in runner.in_order(submitted())])
 
 
-def _cells(tiler: Tiler) -> int:
-    return int(min(_LARGEST_TILE, tiler.runner.budget / 2 / _COPIES) / tiler.call.sample.dtype.itemsize)
+def _cells(tiler: Tiler, most_bytes: int) -> int:
+    return int(min(most_bytes, tiler.runner.budget / 2 / _COPIES) / tiler.call.sample.dtype.itemsize)
 
 
 def _submit(tiler: Tiler, rows: range, columns: range, references: Handle, convert: Conversion) -> Handle:
