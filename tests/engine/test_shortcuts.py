@@ -121,6 +121,14 @@ def test_few_references_are_searched_as_one_block(rng, monkeypatch, dtype, count
     assert_neighbors_match(howfar.neighbors(rows, k=7, **options), howfar.pairwise(rows, **options), True)
 
 
+@pytest.mark.parametrize("metric", ["hamming", "jaccard", "yule", "ochiai"])
+def test_flags_are_compared_once_for_both_rows(rng, sources, metric):
+    flags = rng.random((300, 70)) < 0.3
+    with howfar.settings(threads=3):
+        assert_same_as_brute_force(flags, None, metric)
+    assert all(blocks.is_mirrored(source) for source in sources)
+
+
 @pytest.mark.parametrize(
     ("formula", "expected"),
     [

@@ -32,7 +32,7 @@ def _reduce(op: str, a: Any, axis: int | None = None, *, where: Any = None) -> A
     if op in ("max", "min") and where is None and a.node.boolean and a.size:
         return np.any(a) if op == "max" else np.all(a)
     if where is not None:
-        a = np.where(where, a, {"sum": 0, "prod": 1, "max": -np.inf, "min": np.inf}[op])
+        a = np.where(where, a, graph.NEUTRAL[op])
     term = as_node(a)
     if term.width == 0 and op in ("max", "min"):
         raise Untraceable(f"the {op} of no columns")

@@ -4,20 +4,22 @@ from howfar.formula import graph
 from howfar.formula.facts import is_nonnegative
 from howfar.formula.graph import BOTH, Node, node
 
-_COMMUTATIVE = frozenset({"add", "multiply", "maximum", "minimum", "equal", "not_equal", "hypot"}) | graph.LOGICAL
-_COMMUTATIVE |= {"bitwise_and", "bitwise_or", "bitwise_xor"}
+_COMMUTATIVE = frozenset({"add", "multiply", "maximum", "minimum", "equal", "not_equal", "hypot", "common_bits"})
+_COMMUTATIVE |= graph.LOGICAL
 _SEES_THE_SIGN_OF_ZERO = {"divide": (1,), "copysign": (1,), "arctan2": (0, 1), "power": (0,)}
 
 
 def is_symmetric(formula: Node) -> bool:
     try:
+        if _is_same_swapped(formula, move_signs=False):
+            return True
         return _is_same_swapped(formula) and not any(map(_tells_zeros_apart, graph.walk(formula)))
     except graph.Untraceable:  # the negations made a deep graph too deep
         return False
 
 
-def _is_same_swapped(formula: Node) -> bool:
-    return _normal_form(formula, swap=False) is _normal_form(formula, swap=True)
+def _is_same_swapped(formula: Node, move_signs: bool = True) -> bool:
+    return _normal_form(formula, False, move_signs) is _normal_form(formula, True, move_signs)
 
 
 def _tells_zeros_apart(of: Node) -> bool:
@@ -27,12 +29,14 @@ def _tells_zeros_apart(of: Node) -> bool:
     return any(arg.op == "subtract" and arg.sides == BOTH and not _is_same_swapped(arg) for arg in reached)
 
 
-def _normal_form(formula: Node, swap: bool) -> Node:
+def _normal_form(formula: Node, swap: bool, move_signs: bool) -> Node:
     """Order commutative arguments, and move negations outwards until they cancel. Neither changes a bit."""
 
     def normalise(of: Node) -> Node:
         if not of.args:
             return node(of.op, (), of.detail, of.width, BOTH - of.sides) if swap and of.sides else of
+        if not move_signs:
+            return _ordered(of, list(of.args)) if of.op in _COMMUTATIVE else of
         negated = [arg.op == "negative" for arg in of.args]
         sizes = [arg.args[0] if arg.op == "negative" else arg for arg in of.args]
         if of.op == "subtract":

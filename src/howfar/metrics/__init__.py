@@ -4,8 +4,7 @@ Every module here is imported, so a metric exists as soon as its file registers 
 """
 
 import importlib
-import os
+import pkgutil
 
-for _file in sorted(os.listdir(__path__[0])):
-    if _file.endswith(".py") and not _file.startswith("_"):
-        importlib.import_module(f"{__name__}.{_file.removesuffix('.py')}")
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")
