@@ -51,7 +51,9 @@ def test_a_metric_is_one_file(tmp_path):
     (tmp_path / "rows.csv").write_text("a,b\n0.5,0.5\n1.5,4.5\n9.5,4.25\n")
     environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
     for arguments in (["-c", ITS_USES], ["-m", "howfar", "neighbors", "rows.csv", "--metric", "rooted_gaps"]):
-        run = subprocess.run([sys.executable, *arguments], cwd=tmp_path, env=environment, capture_output=True, text=True)
+        run = subprocess.run(
+            [sys.executable, *arguments], cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
         assert run.returncode == 0, run.stderr
 
 
@@ -87,4 +89,6 @@ def farthest(source):
 )
 def test_a_reduction_serves_every_metric(rng, metric, convert):
     rows = convert(rng.integers(1, 9, size=(700, 5)))
-    np.testing.assert_array_equal(farthest(howfar.Index(rows, metric).source()), howfar.pairwise(rows, metric=metric).max(1))
+    np.testing.assert_array_equal(
+        farthest(howfar.Index(rows, metric).source()), howfar.pairwise(rows, metric=metric).max(1)
+    )

@@ -144,3 +144,19 @@ def test_a_loop_over_new_covariances_keeps_few_of_them(rng, monkeypatch):
     kept = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert kept < 40 * np.eye(100).nbytes
+
+
+@pytest.mark.parametrize("width", [1, 8, 19])
+def test_column_statistics_are_accurate_for_any_layout(rng, width):
+    from statistics import fmean, stdev
+
+    from howfar.metrics.moments import column_moments
+
+    rows = 1e9 + 0.1 * rng.integers(3, size=(5000, width))
+    rows[rng.random(rows.shape) < 0.1] = np.nan
+    centre, deviations = column_moments(rows)
+    present = rows[~np.isnan(rows[:, -1]), -1].tolist()
+    assert deviations[-1] == pytest.approx(stdev(present), rel=1e-15, abs=0)
+    assert (centre.rough[-1] - 1e9) + centre.rest[-1] == pytest.approx(fmean(v - 1e9 for v in present), rel=1e-14)
+    for other in (np.asfortranarray(rows), rows[:, ::-1].copy()[:, ::-1]):
+        np.testing.assert_array_equal(column_moments(other)[1], deviations)

@@ -302,14 +302,18 @@ def _joined(vectors: list[Value]) -> Value:
     return left.shuffle(right, range(2 * left.lanes))
 
 
-def _add_to_running_sum(total: Variable, lost: Variable, addend: Value) -> Value:
-    """Return the sum so far. What each addition rounds away is summed too, so the error does not grow with width."""
+def add_exactly(total: Variable, lost: Variable, addend: Value) -> None:
+    """Add to a total. What the addition rounds away is summed too, so the error does not grow with the count."""
     before = total.value
     after = before + addend
     taken = after - before
     total.value = after
     lost.value += (before - (after - taken)) + (addend - taken)
-    return (abs(after) < math.inf).choose(after + lost.value, after)
+
+
+def _add_to_running_sum(total: Variable, lost: Variable, addend: Value) -> Value:
+    add_exactly(total, lost, addend)
+    return (abs(total.value) < math.inf).choose(total.value + lost.value, total.value)
 
 
 def _extreme(op: str, a: Value, b: Value, a_is_never_nan: bool) -> Value:

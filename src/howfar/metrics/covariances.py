@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from howfar.errors import InputError, check_choice
-from howfar.metrics.moments import Centre, column_blocks, column_moments, name_columns, refuse_sparse, refuse_too_narrow
+from howfar.metrics.moments import Centre, column_moments, name_columns, refuse_sparse, refuse_too_narrow, row_blocks
 from howfar.metrics.parameters import real_array
 
 Matrix = NDArray[np.float64]
@@ -51,8 +51,8 @@ class Spread:
     def _standardised(self) -> Iterator[Matrix]:
         """Yield blocks of the rows, transposed. Halving keeps the subtraction finite."""
         rough, rest, scale = (np.reshape(part, (-1, 1)) / 2 for part in (*self.centre, self.scale))
-        for block in column_blocks(self.rows, fewest=4 * len(scale)):
-            block /= 2
+        for rows in row_blocks(self.rows, fewest=4 * len(scale)):
+            block = np.divide(rows.T, 2, dtype=np.float64, order="C")
             block -= rough
             block -= rest
             yield np.divide(block, scale, out=block)

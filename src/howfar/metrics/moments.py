@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from howfar.codegen.moments import LANES, Moment, moments_kernel
+from howfar.codegen.target import target
 from howfar.errors import InputError, InputTypeError
 
 _CELLS_AT_ONCE = 1 << 16
@@ -26,11 +28,11 @@ class Centre(NamedTuple):
         return (row * shrink - single * shrink) - (self.rough - single) * shrink - self.rest * shrink
 
 
-def column_blocks(rows: NDArray[Any], fewest: int = 16) -> Iterator[NDArray[np.float64]]:
-    """Yield transposed float64 copies of some rows at a time. NumPy sums these in pairs, whatever the layout."""
+def row_blocks(rows: NDArray[Any], fewest: int = 16) -> Iterator[NDArray[Any]]:
+    """Yield some rows at a time, which is all that rows on disk allow."""
     step = max(_CELLS_AT_ONCE // rows.shape[1], fewest)
     for start in range(0, len(rows), step):
-        yield np.array(rows[start : start + step].T, dtype=np.float64, order="C")
+        yield rows[start : start + step]
 
 
 def refuse_sparse(rows: Any) -> None:
@@ -44,30 +46,28 @@ def column_moments(rows: NDArray[Any]) -> tuple[Centre, NDArray[np.float64]]:
     A constant column has that constant for its mean, to the bit, and a deviation of exactly 0.
     """
     refuse_sparse(rows)
-    low, high = np.full((2, rows.shape[1]), np.nan)
-    counts, has_gaps = np.full(rows.shape[1], len(rows)), False
-    for block in column_blocks(rows):
-        low, high = np.fmin(low, np.fmin.reduce(block, axis=1)), np.fmax(high, np.fmax.reduce(block, axis=1))
-        if (gaps := np.isnan(block)).any():
-            counts, has_gaps = counts - gaps.sum(axis=1), True
+    width, kernel = rows.shape[1], moments_kernel(target())
+
+    def totals_around(origin: Any, scale: Any) -> NDArray[np.float64]:
+        totals = np.zeros((len(Moment), width + -width % LANES))
+        totals[Moment.LOW], totals[Moment.HIGH] = np.inf, -np.inf
+        totals[Moment.ORIGIN, :width], totals[Moment.SCALE, :width] = origin, scale
+        for block in row_blocks(rows):
+            kernel(np.asarray(block, np.float64), totals)
+        return totals[:, :width]
+
+    def means_around(origin: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Return the mean gap and the mean squared gap."""
+        totals = totals_around(origin, scale)
+        return np.asarray((totals[Moment.GAPS : Moment.GAPS_LOST] + totals[Moment.GAPS_LOST :]) / counts)
+
+    low, high, counts = totals_around(0, 0)[Moment.LOW : Moment.GAPS]
     low[counts == 0] = high[counts == 0] = 0
     counts = np.maximum(counts, 1)
     # Powers of two, which scale exactly and keep the squares within the floats.
     scale = np.ldexp(1.0, -np.frexp(np.maximum(high, -low))[1].clip(-1000, 1000))
-
-    def around(origin: NDArray[np.float64]) -> NDArray[np.float64]:
-        sums = np.zeros((2, rows.shape[1]))
-        for block in column_blocks(rows):
-            block *= scale[:, None]
-            block -= origin[:, None]
-            if has_gaps:
-                block[np.isnan(block)] = 0
-            sums[0] += block.sum(axis=1)
-            sums[1] += np.square(block, out=block).sum(axis=1)
-        return np.asarray(sums / counts)
-
-    rough = np.minimum(low * scale + around(low * scale)[0], high * scale)
-    rest, squares = around(rough)
+    rough = np.minimum(low * scale + means_around(low * scale)[0], high * scale)
+    rest, squares = means_around(rough)
     with np.errstate(over="ignore"):
         deviations = np.sqrt(np.maximum(squares - rest**2, 0) * (counts / np.maximum(counts - 1, 1))) / scale
     return Centre(rough / scale, rest / scale), np.minimum(deviations, np.finfo(float).max)
