@@ -114,6 +114,12 @@ def test_the_one_row_that_differs_is_flagged(method):
     assert np.flatnonzero(howfar.outliers({"a": [1.5] * 300 + [7.5]}, method).flagged).tolist() == [300]
 
 
+@pytest.mark.parametrize("method", ["auto", "knn", "lof", "density"])
+def test_infinity_is_not_far_out_where_it_is_usual(rng, method):
+    counts = rng.poisson(1, (130, 6)) + np.eye(6)[rng.integers(6, size=130)]
+    assert howfar.outliers(counts, method, metric="kl").flagged.mean() <= 0.25
+
+
 def test_auto_keeps_to_the_spaces_metric(rng):
     X = np.vstack([rng.normal([5, 5, 5], 0.3, (100, 3)), [500, 500, 500], [5, 9, 1]])
     assert howfar.outliers(X, metric="cosine", scale="none").scores.argmax() == 101

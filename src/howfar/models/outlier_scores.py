@@ -108,11 +108,14 @@ class Outliers(Displayed):
     def summary(self) -> list[str]:
         count, rows = int(self.flagged.sum()), len(self.scores)
         found = f"{count:,} of {rows:,} rows {'is' if count == 1 else 'are'} flagged."
-        return [
+        sentences = [
             found if count else f"None of the {rows:,} rows is far from the rest.",
             f"The score is {self._meaning}.",
             "An extreme row is very large or small, but keeps to the usual pattern. A strange row does not.",
         ]
+        if endless := np.count_nonzero(self.scores == np.inf):
+            sentences[0] = f"{found} The score is infinite for {endless:,}, which another metric may tell apart."
+        return sentences
 
     def top(self, n: int = 10) -> Any:
         """Return the n strangest rows, each explained whether it is flagged or not. See `to_frame`."""

@@ -37,8 +37,8 @@ class Sign(NamedTuple):
 
 
 def _past_the_fence(scores: Floats) -> Flags:
-    """Tukey's fence for "far out" is 3 interquartile ranges above the upper quartile."""
-    return in_spreads(scores, 0.75) > 3
+    """Tukey's fence for "far out" is 3 interquartile ranges above the upper quartile, which may be infinite."""
+    return np.asarray((in_spreads(scores, 0.75) > 3) & (np.mean(scores == np.inf) <= 0.25))
 
 
 def shrunk_precision(centred: Floats, variance: float) -> Floats:

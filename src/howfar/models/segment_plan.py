@@ -14,7 +14,6 @@ from howfar.models.vectors import Vectors, has_vectors
 from howfar.tables.column import Floats, Positions
 from howfar.tables.space import Space
 
-_OF_ANGLES = ("cosine", "chord", "angular", "correlation")
 # A smaller share of the rows than this is a loose end of a chain.
 _STRAGGLERS = 0.02
 
@@ -108,7 +107,8 @@ class Reader:
 def _is_on_sphere(space: Space) -> bool:
     metric = space.view.metric
     is_about_zero = space.view.params.get("center") is None
-    return metric.family == "Geospatial" or (metric.is_builtin and metric.name in _OF_ANGLES and is_about_zero)
+    is_of_angles = metric.family == "Angular" and "identity" in metric.satisfies and not metric.ranks
+    return metric.family == "Geospatial" or (is_of_angles and is_about_zero)
 
 
 def silhouette(points: Points, labels: Positions) -> float:
