@@ -8,7 +8,7 @@ import howfar
 from howfar.codegen.screens import can_screen
 from howfar.codegen.target import target
 from howfar.engine import blocks, dense, matrix
-from howfar.engine.shortcuts import choose, pruned, screened
+from howfar.engine.shortcuts import choose, opening, pruned, screened
 from howfar.formula.symmetry import is_symmetric
 from howfar.formula.trace import trace
 
@@ -39,7 +39,7 @@ def sources(monkeypatch):
     monkeypatch.setattr(choose, "WORTH_A_SHORTCUT", 0)
     monkeypatch.setattr(blocks, "WORTH_MIRRORING", 0)
     monkeypatch.setattr(matrix, "MIRROR_SECONDS", 0)
-    monkeypatch.setattr(dense, "WORTH_AN_OPENING", 0)
+    monkeypatch.setattr(opening, "WORTH_AN_OPENING", 0)
     monkeypatch.setattr(pruned, "FEWEST_PROBED", 64)
     monkeypatch.setattr(pruned, "ordering_pays", lambda *_: True)
     monkeypatch.setattr(pruned, "pays", lambda *_: True)
@@ -112,7 +112,7 @@ def test_symmetry_with_an_opening_block_and_a_large_k(rng, sources, monkeypatch)
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("count", [7, 65, 1100])
 def test_few_references_are_searched_as_one_block(rng, monkeypatch, dtype, count):
-    monkeypatch.setattr(dense, "WORTH_AN_OPENING", 0)
+    monkeypatch.setattr(opening, "WORTH_AN_OPENING", 0)
     for rows in awkward_rows(rng, count + 99, 5, dtype).values():
         assert_same_as_brute_force(rows[:99], rows[99:], "euclidean", ks=(1, 2, 7))
     rows = rng.integers(2, size=(count + 99, 2)).astype(dtype)
@@ -220,11 +220,12 @@ def test_a_shortcut_does_not_hide_a_bad_row(rng, sources, width, side):
 
 
 def test_the_ordinary_thresholds_choose_each_shortcut(rng):
-    from howfar.api.calls import _source
+    from howfar.engine.choose import open_source
+    from howfar.inputs.sides import read_call
 
     def chosen(n, m, width, metric="euclidean"):
         X, Y = rng.normal(size=(n, width)), rng.normal(size=(m, width))
-        return type(_source(X, Y, metric, {}).for_search(10, None))
+        return type(open_source(*read_call(X, Y, metric, {})).for_search(10, None))
 
     assert chosen(20_000, 20_000, 3) is pruned.PrunedSource
     assert chosen(20_000, 20_000, 24, "manhattan") is chosen(100, 100, 3) is dense.DenseSource

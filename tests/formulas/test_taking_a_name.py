@@ -57,3 +57,23 @@ def test_a_saved_file_keeps_its_metric(kind, tmp_path, monkeypatch):
             np.testing.assert_array_equal(kind.load(tmp_path / name).pairwise(), made.pairwise())
     with pytest.raises(howfar.InputError, match="needs the metric 'lorentzian'"):
         kind.load(tmp_path / "own")
+
+
+@pytest.mark.parametrize(
+    ("declared", "message"),
+    [
+        ({"range": (1, 0)}, "not a range"),
+        ({"range": (0, None)}, "not a range"),
+        ({"range": 5}, "not a range"),
+        ({"similarity_range": (0, np.nan)}, "not a range"),
+        ({"rang": (0, 1)}, "Did you mean 'range'"),
+        ({"similarity": "invers"}, "Did you mean 'inverse'"),
+        ({"name": "mine:p=2"}, "cannot be named"),
+        ({"aliases": ["fine", 3]}, "cannot be named"),
+    ],
+)
+def test_a_wrong_declaration_registers_nothing(declared, message):
+    before = howfar.catalog()["name"].to_list()
+    with pytest.raises(howfar.HowfarError, match=message):
+        howfar.register_metric(lambda x, y: np.sum(abs(x - y)), **declared)
+    assert howfar.catalog()["name"].to_list() == before

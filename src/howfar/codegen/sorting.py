@@ -1,8 +1,8 @@
-"""Quickselect and quicksort for distinct integers, with a partition that has no branch to mispredict."""
+"""Quickselect and quicksort for nearly distinct integers, with a partition that has no branch to mispredict."""
 
 from howfar.codegen.builder import INT, Pointer, Value
 
-_INSERTION_SIZE = 12
+_FEW = 12
 # Odd, and near 2**64 divided by the golden ratio: multiples of it are spread evenly, whatever the input's order.
 _SCATTER = 0x9E3779B97F4A7C15 - 2**64
 
@@ -46,16 +46,24 @@ def emit_sort(items: Pointer, count: Value) -> None:
     with code.as_long_as(lambda: depth.value > 0):
         depth.value -= 2
         low, high = code.variable(waiting[depth.value]), code.variable(waiting[depth.value + 1])
-        with code.as_long_as(lambda: high.value - low.value > _INSERTION_SIZE):
+        with code.as_long_as(lambda: high.value - low.value > _FEW):
             edge = _partition(items, low.value, high.value)
             left_is_larger = edge - low.value > high.value - edge
             waiting[depth.value] = left_is_larger.choose(low.value, edge + 1)
             waiting[depth.value + 1] = left_is_larger.choose(edge, high.value)
             depth.value += 2
             low.value, high.value = left_is_larger.choose(edge + 1, low.value), left_is_larger.choose(high.value, edge)
-    with code.loop(1, count) as i:
-        item, place = items[i], code.variable(i)
-        with code.as_long_as(lambda: (place.value > 0) & (items[(place.value - 1).max(0)] > item)):
-            items[place.value] = items[place.value - 1]
-            place.value -= 1
-        items[place.value] = item
+        _sort_few(items + low.value, high.value - low.value)
+
+
+def _sort_few(items: Pointer, count: Value) -> None:
+    """Put each item in the place that a count of the items before it gives. An insertion would mispredict for each."""
+    code = items.code
+    ordered = code.stack(items.element, _FEW)
+    with code.loop(0, count) as i:
+        item, place = items[i], code.variable(0)
+        with code.loop(0, count) as j:
+            place.value += (items[j] < item + (j < i).to(items.element)).to(INT)  # equal items keep their order
+        ordered[place.value] = item
+    with code.loop(0, count) as i:
+        items[i] = ordered[i]

@@ -3,31 +3,27 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from howfar import config
-from howfar.codegen import opening, search, tiles
+from howfar.codegen import search, tiles
 from howfar.codegen.packing import HAS_INFINITY, HAS_UNDEFINED
 from howfar.codegen.tiles import ROW_MULTIPLE
-from howfar.engine import memory, schedule
+from howfar.engine import schedule
 from howfar.engine.collectors import Best, Collector
 from howfar.engine.compiled import Compiled
 from howfar.engine.panels import Side, panels_of
 from howfar.engine.recipe import Recipe
 from howfar.engine.rows import Rows
+from howfar.engine.shortcuts import opening
 from howfar.engine.shortcuts.choose import shortcut
 from howfar.engine.source import Floats, Kept, TileSource
 
 # With no more queries than this, references are packed a block at a time as they are used, and never copied whole.
 _FEW_QUERIES = 64
-# Fewer than this go one at a time.
+# Nor are float16 or 8-bit references, once their packed copy would be larger than this.
+LARGEST_WIDENED_COPY = 64 << 20
+# Fewer queries than this go one at a time.
 _FEWEST_IN_A_TILE = 3
 # References of another dtype are converted this much at a time.
 _CONVERTED_BYTES = 1 << 20
-# Nor are float16 or 8-bit references, once their packed copy would be larger than this.
-LARGEST_WIDENED_COPY = 64 << 20
-# Doubling an opening block saves 0.7 k hits, which is worth this long for each of the k.
-_OPENING_SECONDS, WORTH_AN_OPENING = 1e-7, 2e-3
-# References that are no more than this many times such a block are all taken in it.
-_WHOLE_OPENING = 2
 # Against few references a query is so cheap that a block takes many, or Python would be most of the work.
 _SHORTEST_BLOCK_SECONDS, _MOST_QUERY_BYTES = 1e-3, 1 << 20
 
@@ -42,7 +38,8 @@ class DenseSource(TileSource):
         self.pair_seconds, self.row_seconds = panels.pair_seconds, panels.row_seconds
         self.resident: Floats | None = None
         self._one_query = self.shape[0] < _FEWEST_IN_A_TILE
-        self._order: NDArray[np.int32] | None = None
+        # Each packed row's position among the references, if they were reordered.
+        self.order: NDArray[np.int32] | None = None
 
     @property
     def symmetric(self) -> bool:  # type: ignore[override]
@@ -57,12 +54,12 @@ class DenseSource(TileSource):
     def reordered(self, packed: Floats, order: NDArray[np.int32]) -> "DenseSource":
         """Return a source that searches these rows among themselves, packed in another order. It has no other use."""
         source = self.between(self.queries, self.references)
-        source.resident, source._order, source.query_order = packed, order, order[: self.shape[0]].astype(np.int64)
+        source.resident, source.order, source.query_order = packed, order, order[: self.shape[0]].astype(np.int64)
         source.prepare()
         return source
 
     def found_undefined(self, query: int, reference: int) -> None:
-        super().found_undefined(query if self._order is None else int(self._order[query]), reference)
+        super().found_undefined(query if self.order is None else int(self.order[query]), reference)
 
     def prepare(self) -> None:
         panels, values = self.panels, self.references.values
@@ -75,7 +72,7 @@ class DenseSource(TileSource):
                 self.references.check_cells(self.recipe.skips_gaps)
                 self.kept[panels] = None
             return
-        query_seconds = len(values) * self.pair_seconds + self.row_seconds + _OPENING_SECONDS
+        query_seconds = len(values) * self.pair_seconds + self.row_seconds + opening.HIT_SECONDS
         many = min(int(_SHORTEST_BLOCK_SECONDS / query_seconds), _MOST_QUERY_BYTES // panels.row_bytes)
         self.most_rows = max(min(max(panels.block * 2, 128), 1024), many)
         self.pack_references()
@@ -90,7 +87,7 @@ class DenseSource(TileSource):
         return self.resident
 
     def fill(self, rows: range, columns: range, out: Floats) -> bool:
-        x, y = self._side(self.queries, rows), self._side(self.references, columns)
+        x, y = self.side(self.queries, rows), self.side(self.references, columns)
         if len(columns) < _FEWEST_IN_A_TILE and len(rows) > _FEW_QUERIES and self.symmetric:
             return self._fill(y, x, out.T, one_query=True)  # the many go in the lanes
         return self._fill(x, y, out, self._one_query)
@@ -109,46 +106,22 @@ class DenseSource(TileSource):
 
     def scan(self, rows: range, columns: range, collector: Collector) -> None:
         if isinstance(collector, Best) and len(rows) >= ROW_MULTIPLE and self.resident is not None:
-            columns = self._open(rows, columns, collector)
+            columns = opening.start_lists(self, rows, columns, collector)
         if columns:
             self._scan(rows, columns, collector, None)
-
-    def _open(self, rows: range, columns: range, best: Best) -> range:
-        """Start empty lists from a plain block of the first references, where that pays. Return the rest."""
-        count = int(best.k * _OPENING_SECONDS / self.pair_seconds)
-        if len(columns) > _WHOLE_OPENING * count:
-            count = min(count, self.shape[1] // 10) // opening.GROUPS * opening.GROUPS
-            if count < 4 * opening.GROUPS:
-                return columns
-        else:
-            count = len(columns)
-        worth_it = self.shape[0] * best.k * _OPENING_SECONDS > WORTH_AN_OPENING
-        if not (worth_it and best.is_sorted and best.is_empty() and config.current().shortcuts):
-            return columns
-        panels = self.panels
-        room = memory.aligned(np.empty, (ROW_MULTIPLE, count + -count % opening.GROUPS), panels.dtype)
-        room[:, count:] = np.inf
-        queries, first = self._side(self.queries, rows)
-        x = (panels.pack(queries, self.check), 0) if first is None else (queries, first)
-        opening.opening_kernel(panels.compiled.target, panels.dtype, self._order is not None)(
-            *panels.sides(x, self._side(self.references, columns), panels.block),
-            *(panels.kernel(tiles.matrix_kernel, False).address, panels.block, room[:, :count], len(rows)),
-            *(best.fields, self._order, columns.start, best.k + (self.queries is self.references)),  # it finds itself
-        )
-        return columns[count:]
 
     def scan_both_ways(self, rows: range, columns: range, of_rows: Collector, of_columns: Collector) -> None:
         self._scan(rows, columns, of_rows, of_columns)
 
     def _scan(self, rows: range, columns: range, of_rows: Collector, of_columns: Collector | None) -> None:
         panels = self.panels
-        x, y = self._side(self.queries, rows), self._side(self.references, columns)
+        x, y = self.side(self.queries, rows), self.side(self.references, columns)
         block = min(panels.block, search.LARGEST_BLOCK)
         if len(rows) <= ROW_MULTIPLE and of_columns is None:  # they wait on memory, which likes longer runs
             block = max(block, panels.streamed_block)
-        found = panels.kernel(search.scan_kernel, self._one_query, of_columns is not None, self._order is not None)(
+        found = panels.kernel(search.scan_kernel, self._one_query, of_columns is not None, self.order is not None)(
             *panels.sides(x, y, block),
-            *(self._order, block, schedule.scattering_stride(-(-len(columns) // block))),
+            *(self.order, block, schedule.scattering_stride(-(-len(columns) // block))),
             *(rows.start, len(rows), of_rows.fields),
             *(columns.start, len(columns), (of_columns or of_rows).fields),
         )
@@ -159,10 +132,10 @@ class DenseSource(TileSource):
         x, y = (side.values[rows.start : rows.stop] for side in (self.queries, self.references))
         out[...] = self.panels.paired(x, y, self.check)
 
-    def _side(self, side: Rows, rows: range) -> Side:
-        if side is self.references and self.resident is not None:
-            return self.resident, rows.start
-        return side.values[rows.start : rows.stop], None
+    def side(self, rows: Rows, span: range) -> Side:
+        if rows is self.references and self.resident is not None:
+            return self.resident, span.start
+        return rows.values[span.start : span.stop], None
 
     def check(self, findings: int) -> None:
         """Kernels say only that some cell is NaN or infinite. Name the first, unless it is an allowed gap."""

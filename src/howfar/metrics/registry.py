@@ -3,7 +3,8 @@
 import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from typing import Any, NamedTuple, TypeVar, overload
 
@@ -83,7 +84,7 @@ class Metric:
     undefined_for: str | None = None
     # The distance that means similarity 0. By default it is the top of the range.
     unrelated: float | None = None
-    # Its own similarity: a `how` of to_similarity, or a formula with the same parameters, whose range comes next.
+    # Its own similarity: one of _CONVERSIONS, or a formula with the same parameters, whose range comes next.
     similarity: str | Formula = "inverse"
     similarity_range: tuple[float, float] = (-math.inf, math.inf)
     # Values outside it are an error whatever `undefined` says.
@@ -156,6 +157,8 @@ class Metric:
         return _changed(self, (*changes, ("unrelated", 0)))
 
 
+_OPTIONS = frozenset(field.name for field in fields(Metric)) - {"formula", "origin"}
+_RANGES, _CONVERSIONS = ("range", "similarity_range"), ("inverse", "complement", "exponential")
 _by_name: dict[str, Metric] = {}
 _ELSEWHERE = {
     "gower": "It needs a table's kinds of column, so use howfar.Space(table, metric='gower').",
@@ -197,9 +200,21 @@ def register_metric(
     for axiom in axioms:
         check_choice("satisfies", axiom, AXIOMS)
 
+    for option in declared.keys() - _OPTIONS:
+        raise InputTypeError(f"register_metric has no option {option!r}. {suggest(option, _OPTIONS)}")
+    declared |= {option: _checked_range(option, declared[option]) for option in declared.keys() & _RANGES}
+    if not callable(declared.get("similarity", "inverse")):
+        check_choice("similarity", declared.get("similarity", "inverse"), _CONVERSIONS)
+
     def register(formula: F) -> F:
+        if not callable(formula):
+            raise InputTypeError(
+                f"register_metric takes a function of two rows, not {formula!r}. Give a name as name=."
+            )
         others = (aliases,) if isinstance(aliases, str) else tuple(aliases)
-        metric = Metric(name or formula.__name__, formula, others, axioms, **declared)
+        metric = Metric(name or getattr(formula, "__name__", ""), formula, others, axioms, **declared)
+        for spelling in (metric.name, *others):
+            _check_name(spelling)
         names = [spelling.casefold() for spelling in (metric.name, *others)]
         if not metric.is_builtin:
             for spelling in names:
@@ -212,6 +227,20 @@ def register_metric(
         return formula
 
     return register if formula is None else register(formula)
+
+
+def _checked_range(option: str, given: Any) -> tuple[float, float]:
+    with suppress(TypeError, ValueError):
+        low, high = map(float, given)
+        if low < high:
+            return low, high
+    raise InputError(f"{option}={given!r} is not a range. Give the lowest and the highest, as in (0, np.inf).")
+
+
+def _check_name(name: object) -> None:
+    """A colon starts the parameters, and spaces round a name are dropped when it is looked up."""
+    if not isinstance(name, str) or not name or ":" in name or name != name.strip():
+        raise InputError(f"A metric cannot be named {name!r}. Give it some text without a colon, with name=.")
 
 
 def family(title: str, **common: Any) -> Callable[..., Callable[[F], F]]:
