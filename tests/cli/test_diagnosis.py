@@ -78,3 +78,8 @@ def test_a_pipe_gets_the_page_and_a_terminal_is_asked_for_a_file(howfar_command,
     howfar_command("report", "people.csv", "-o", "page.html")
     assert run(["report", "people.csv"]) == 0
     assert capsys.readouterr().out == Path("page.html").read_text(encoding="utf-8")
+
+
+def test_a_run_of_bits_is_a_row_of_flags(howfar_command):
+    result = howfar_command("distance", "1011", "1001", "--metric", "jaccard", "--metric", "hamming")
+    assert result.frame.distance.tolist() == pytest.approx([1 / 3, 1 / 4])

@@ -72,6 +72,7 @@ def test_bad_input(healthy):
     for table, options, message in [
         (healthy, {}, "target="),
         (healthy[:12], {"target": "age"}, "20 or more"),
+        (healthy.assign(y=healthy.index == 5), {"target": "y"}, "Nearly all rows have the same 'y'"),
         (healthy, {"target": "age", "ks": [0]}, "1 or more"),
         (healthy, {"target": "age", "scales": []}, "empty"),
         (healthy, {"target": "age", "metrics": ["manhatan"]}, "Did you mean"),
@@ -87,3 +88,19 @@ def test_a_few_columns_are_found_among_hundreds(rng):
     assert set(sorted(result.weights, key=result.weights.get)[-3:]) == {"697", "698", "699"}
     # Classes 3.5 standard deviations apart can be told apart 96% of the time.
     assert result.score > 0.88 > result.default_score
+
+
+def test_pairs_without_a_distance_are_ranked_last_under_every_candidate(rng, planted):
+    table = planted[["a", "b"]].mask(rng.random((600, 2)) < 0.1).assign(y=planted.y)[:200]
+    space = howfar.Space(table, target="y", missing="skip", undefined="nan")
+    result = howfar.tune(space, **FEW)
+    assert result.predicts
+    assert set(result.to_frame().metric) == {"manhattan", "euclidean"}
+
+
+def test_huge_units_give_the_weights_of_ordinary_ones(planted):
+    plain, huge = (
+        howfar.tune(howfar.Space(planted * unit, target="y", scale="none"), metrics="manhattan", scales="none")
+        for unit in (1, 2.0**600)
+    )
+    assert huge.weights == plain.weights != {}

@@ -109,6 +109,11 @@ def test_the_input_is_never_replaced(tmp_path):
             howfar.report(data, path)
 
 
+def test_the_page_is_not_written_under_another_formats_name(tmp_path):
+    with pytest.raises(ValueError, match=r"End the name in \.html"):
+        howfar.report([[1, 2], [3, 5]], tmp_path / "report.pdf")
+
+
 def test_the_verdict_has_the_segments_and_outliers(rng, tmp_path):
     rows = np.vstack([rng.normal(size=(200, 2)) + 12 * (np.arange(200) % 2)[:, None], [[-3, 6]]])
     written = howfar.report(rows, tmp_path / "report.html")

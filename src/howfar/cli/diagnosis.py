@@ -116,8 +116,7 @@ def report(
     options: dict[str, Any],
 ) -> None:
     """Write one offline page: findings, segments and outliers."""
-    from howfar.reporting.page import render, report
-    from howfar.storage.atomic import check_output
+    from howfar.reporting.page import check_page, render, report
 
     if results.is_for_people(output):
         raise InputError("The report is a web page. Name a file for it, as in -o report.html, and open that.")
@@ -126,7 +125,7 @@ def report(
         typer.echo(page, nl=False)
         report_sentences(verdict)
     else:
-        check_output(output, [file])
+        check_page(output, [file])
         report_sentences(report(_open(file, options, seed), output, seed=seed).summary)
 
 

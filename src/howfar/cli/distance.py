@@ -45,6 +45,8 @@ def distance(
 def _rows(x: str, y: str, takes: str) -> list[Any]:
     if takes == "text" or (takes == "labels" and "," not in x + y):
         return [x, y]
+    if takes == "flags" and all(re.fullmatch("[01]+", text) for text in (x, y)):
+        return [list(map(int, text)) for text in (x, y)]
     cells = [re.split(r"\s*,\s*|\s+", text.strip("[]() ")) for text in (x, y)]
     try:
         return [[_number(cell) for cell in row] for row in cells]

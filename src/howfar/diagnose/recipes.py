@@ -26,6 +26,11 @@ class Candidate(NamedTuple):
         return ", ".join(filter(None, (self.metric, self.scale, "weighted" * self.has_learned_weights)))
 
 
+def under(space: Space, metric: Any) -> dict[str, Any]:
+    """Return the arguments of `Space.refit` for another metric. Pairs with no distance are treated as before."""
+    return {"metric": metric} | {name: value for name, value in space.choices.params.items() if name == "undefined"}
+
+
 def own_candidate(space: Space) -> Candidate:
     choices = space.choices
     return _candidate(choices.metric, choices.params, choices.scale, {})
@@ -40,7 +45,7 @@ def candidates(space: Space, metrics: Any, scales: Any) -> list[Candidate]:
             if metric is None:
                 each = _candidate(choices.metric, choices.params, scale, {"scale": scale})
             else:
-                each = _candidate(metric, {}, scale, {"metric": metric, "scale": scale})
+                each = _candidate(metric, {}, scale, under(space, metric) | {"scale": scale})
             # Two functions may have one name, as all lambdas do.
             found[each.name, metric if callable(metric) else None] = each
     names = [each.name for each in found.values()]
@@ -78,4 +83,5 @@ def _several(given: Any, option: str) -> list[Any]:
 def _candidate(metric: Any, params: Any, scale: str, changes: dict[str, Any]) -> Candidate:
     found, in_name = find_for_table(metric)
     is_scaled = found.takes == "numbers" and not found.wants_raw_columns and found.name != "gower"
-    return Candidate(spelled(found.name, {**in_name, **params}), scale if is_scaled else None, changes)
+    own = {name: value for name, value in {**in_name, **params}.items() if name != "undefined"}
+    return Candidate(spelled(found.name, own), scale if is_scaled else None, changes)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from howfar.diagnose.recipes import Candidate, affordable, candidates, own_candidate
+from howfar.diagnose.recipes import Candidate, affordable, candidates, own_candidate, under
 from howfar.diagnose.relevance import relevance
 from howfar.diagnose.result import Result
 from howfar.diagnose.samples import MOST_REFERENCES, affordable_rows, said_sample
@@ -77,6 +77,11 @@ def tune(
     labelled = Labelled.of(space)
     is_set_aside = labelled.deal(4, seed) == 0
     test, train = labelled.take(is_set_aside).at_most(_TESTED, seed), labelled.take(~is_set_aside)
+    if (test.values == test.values[0]).all():
+        raise InputError(
+            f"Nearly all rows have the same {space.table.target_name!r}, so those set aside for the score cannot tell "
+            "good from bad. Give more rows with its other values."
+        )
     searched = train.at_most(affordable_rows(space), seed)
     trials = Trials.across(searched, ks, MOST_SCORED, seed)
 
@@ -160,7 +165,7 @@ def _weigher(seed: int) -> Callable[[Candidate, Fold], Changes]:
         # A weight multiplies the part's power, so it is raised to the same power to stretch the column alike.
         power = _POWERS[candidate.metric]
         weights = {name: float(f"{weight**power:.2g}") for name, weight in learned(fold, candidate.scale).items()}
-        return {"metric": candidate.metric, "scale": candidate.scale, "weights": weights}
+        return under(fold.space, candidate.metric) | {"scale": candidate.scale, "weights": weights}
 
     return weighted
 
@@ -221,14 +226,15 @@ class Tuning(Result):
 
     @property
     def summary(self) -> list[str]:
-        name, rivals = f"{self._winner.candidate.name!r} with k={self.k}", len(self._entries) - 1
+        name, count = f"{self._winner.candidate.name!r} with k={self.k}", len(self._entries)
         sentences = [
             f"No recipe predicts {self.space.table.target_name!r} better than chance, on the rows that were set aside."
         ] * (not self.predicts)
         if self.kept_default:
-            sentences.append(f"Kept the default, {name}: none of {rivals} others beats it by more than the noise.")
+            why = f"of {count} candidates, none beats it by more than the noise" if count > 1 else "it has no rival"
+            sentences.append(f"Kept the default, {name}: {why}.")
         else:
-            sentences.append(f"The winner is {name}, of {rivals + 1} candidates.")
+            sentences.append(f"The winner is {name}, of {count} candidates.")
         sentences.append(
             f"On {len(self._held_out.truth):,} rows that the search never saw (a sample, with seed {self._seed}): "
             f"{self._held_out.score}." + f" The default scores {self.default_score:.3f}." * (not self.kept_default)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from howfar.diagnose.recipes import under
 from howfar.tables.column import Floats
 from howfar.tables.preparation import read_weights
 from howfar.tables.sampling import Sample
@@ -37,7 +38,7 @@ def learn_weights(
     """
     least_relevant = sorted(ties, key=lambda name: -ties[name])[_MOST_COLUMNS:]
     given = read_weights(space.choices.weights, space.table) | dict.fromkeys(least_relevant, 0.0)
-    space = space.refit(metric="manhattan", scale=scale, weights=given)
+    space = space.refit(**under(space, "manhattan"), scale=scale, weights=given)
     votes = space.view.votes
     k = min(_CANDIDATES, len(space) - 1)
     queries = int(np.clip(_CELLS // (k * len(space.view.owners)), 100, most_queries))
@@ -53,7 +54,8 @@ def learn_weights(
         near = space.refit(weights=by_name(before * np.exp(logs))).neighbors(ids=sample, k=k).indices
         parts = np.nan_to_num(space.parts(np.repeat(rows, k), near.ravel())[0])
         if not done:
-            logs -= np.log(parts.sum(axis=1).reshape(-1, k).std(axis=1).mean() or 1)
+            unit = parts.max() or 1  # or the squares could overflow
+            logs -= np.log(unit * (parts / unit).sum(axis=1).reshape(-1, k).std(axis=1).mean() or 1)
         logs = _descend(logs, parts, *_aims(values, is_class, rows, near))
     factors = np.exp(logs - logs.max())
     weights = np.where(factors < _NEGLIGIBLE, 0, factors * before)

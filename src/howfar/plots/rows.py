@@ -37,13 +37,13 @@ def flatten(matrix: NDArray[Any]) -> tuple[NDArray[np.float64], float]:
     from scipy.spatial.distance import pdist
 
     lengths, count = _as_lengths(matrix), len(matrix)
-    products = -0.5 * (lengths / (lengths.max() or 1)) ** 2
+    products = -0.5 * lengths**2
     products -= products.mean(axis=0)
     products -= products.mean(axis=1, keepdims=True)
     values, vectors = eigh(products, subset_by_index=(count - 2, count - 1))
     points = (vectors * np.sqrt(np.maximum(values, 0)))[:, ::-1]
     true, drawn = lengths[np.triu_indices(count, 1)], pdist(points)
-    return points, float(np.corrcoef(true / true.max(), drawn)[0, 1]) if true.std() and drawn.std() else 0.0
+    return points, float(np.corrcoef(true, drawn)[0, 1]) if true.std() and drawn.std() else 0.0
 
 
 def row_map(
@@ -87,10 +87,10 @@ def distance_spread(pairs: NDArray[Any], nearest: NDArray[Any]) -> Figure:
 
 
 def _as_lengths(matrix: NDArray[Any]) -> NDArray[np.float64]:
-    """Return a matrix as clustering and scaling need it: finite, symmetric, not negative, with a zero diagonal."""
+    """Return a matrix as clustering and scaling need it: symmetric, from 0 to 1, with a zero diagonal."""
     finite = np.isfinite(matrix)
     lengths = np.where(finite, matrix, matrix[finite].max(initial=0)) / 2
     lengths = lengths + lengths.T
     lengths -= lengths.min(initial=0)
     np.fill_diagonal(lengths, 0)
-    return np.asarray(lengths, np.float64)
+    return np.asarray(lengths / (lengths.max() or 1), np.float64)

@@ -1,7 +1,7 @@
 """One self-contained page on a table's distance."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,7 +10,7 @@ from howfar.diagnose.auditing import audit
 from howfar.diagnose.comparison import compare
 from howfar.diagnose.recipes import own_candidate
 from howfar.display import Displayed, cell, shown
-from howfar.errors import HowfarError
+from howfar.errors import HowfarError, InputError
 from howfar.models.spaces import as_space
 from howfar.reporting.filters import image, lines
 from howfar.reporting.lookup import lookup_data
@@ -41,13 +41,20 @@ def report(data: Any, path: PathLike, *, seed: int = 0, **options: Any) -> Repor
 
     `data` is a `Space` or anything that makes one, and `options` are `Space`'s. The page holds values from the rows.
     """
-    check_output(path, [data] if isinstance(data, str | os.PathLike) else [])
+    sources = [data.table.name] if isinstance(data, Space) else [data] if isinstance(data, str | os.PathLike) else []
+    check_page(path, sources)
     space = as_space(data, options | {"seed": seed})
-    check_output(path, [space.table.name])
     page, verdict = render(space, seed)
     with replacing(path) as file:
         file.write(page)
     return Report(Path(path), verdict)
+
+
+def check_page(path: PathLike, inputs: Sequence[PathLike]) -> None:
+    """Refuse a name that the page cannot have, before the work."""
+    check_output(path, inputs)
+    if Path(path).suffix.lower() not in ("", ".html", ".htm"):
+        raise InputError(f"The report is a web page, so {path} would not open. End the name in .html.")
 
 
 def render(space: Space, seed: int) -> tuple[bytes, list[str]]:
