@@ -9,7 +9,7 @@ from howfar.diagnose import column_checks, noise, row_checks, severe
 from howfar.diagnose.evidence import Evidence, contrast
 from howfar.diagnose.findings import Finding
 from howfar.diagnose.result import Result
-from howfar.diagnose.samples import said_sample
+from howfar.diagnose.samples import in_memory, said_sample
 from howfar.errors import InputError, check_choice
 from howfar.models.spaces import as_space
 from howfar.models.targets import levels_of
@@ -40,7 +40,7 @@ def audit(data: Any, *, seed: int = 0, **options: Any) -> "Audit":
 
     `data` is a `Space` or anything that makes one, and `options` are `Space`'s, such as target= and metric=.
     """
-    space = as_space(data, options | {"seed": seed})
+    space, notes = in_memory(as_space(data, options | {"seed": seed}), seed)
     if len(space) < 2:
         raise InputError("There is only one row, so there are no distances to judge. Give two or more.")
     evidence = Evidence(space, seed)
@@ -51,14 +51,15 @@ def audit(data: Any, *, seed: int = 0, **options: Any) -> "Audit":
         *severe.extreme_values(space),
         *(finding for check in _CHECKS for finding in check(evidence)),
     ]
-    return Audit(sorted(findings, key=lambda finding: not finding.is_severe), evidence)
+    notes += said_sample("Distances were judged on", len(evidence.rows), len(space), seed)
+    return Audit(sorted(findings, key=lambda finding: not finding.is_severe), evidence, notes)
 
 
 class Audit(Result):
     """`findings` has the severe ones first, and is empty for a healthy table."""
 
-    def __init__(self, findings: list[Finding], evidence: Evidence) -> None:
-        self.findings, self.space, self._evidence = findings, evidence.space, evidence
+    def __init__(self, findings: list[Finding], evidence: Evidence, notes: list[str]) -> None:
+        self.findings, self.space, self.notes, self._evidence = findings, evidence.space, notes, evidence
         self.relative_contrast, self.intrinsic_dimension = evidence.contrast - 1, evidence.dimension
 
     @property
@@ -74,11 +75,6 @@ class Audit(Result):
         if severe_count:
             return f"{counted}, {severe_count} of them severe: do not trust the neighbours as they are."
         return f"{counted}, none severe: the distance is usable, with cautions."
-
-    @property
-    def notes(self) -> list[str]:
-        evidence = self._evidence
-        return said_sample("Distances were judged on", len(evidence.rows), len(self.space), evidence.seed)
 
     @property
     def summary(self) -> list[str]:

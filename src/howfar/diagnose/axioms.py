@@ -138,14 +138,14 @@ def check_axioms(metric: Any, X: Any = None, *, seed: int = 0, **params: Any) ->
     return Axioms(name, *_axioms([(probe, _differ(probe.rows)) for probe in tried], slack), where, recipe)
 
 
-def _of_space(space: Space, seed: int) -> Axioms:
-    sample = Sample(probes.MOST_ROWS, seed)
+def _of_space(whole: Space, seed: int) -> Axioms:
+    space, sample = whole.in_memory(seed), Sample(probes.MOST_ROWS, seed)
     rows, metric = sample.positions(len(space)), space.view.metric
     probe = Probe(space.ids[rows].tolist(), np.asarray(space.matrix(ids=sample)[0], np.float64))
     encoded = space.view.encode(space.table.take(rows))
     differ = _differ(encoded[:, 0] if metric.takes == "text" else encoded)
     slack = _BUILTIN_SLACK if metric.is_builtin else _OWN_SLACK
-    return Axioms(metric.name, *_axioms([(probe, differ)], slack), _which_rows(len(rows), len(space), seed))
+    return Axioms(metric.name, *_axioms([(probe, differ)], slack), _which_rows(len(rows), len(whole), seed))
 
 
 def _which_rows(tried: int, count: int, seed: int) -> str:
@@ -194,10 +194,10 @@ def _one_sided(d: Floats, differ: Flags, slack: float) -> tuple[int, ...] | None
 
 def _shorter_way(d: Floats, differ: Flags, slack: float) -> tuple[int, ...] | None:
     """Return x, y and z where the way through y is shorter than the direct one. A plain excess is preferred."""
-    detour, direct = d[:, :, None] + d[None], d[:, None, :]
-    excess = (direct - detour) / (1 + np.abs(d)[:, :, None] + np.abs(d)[None])
-    clear = _earliest((excess > _CLEAR_EXCESS) & np.isfinite(excess))
-    return clear or _earliest(excess > 3 * slack)
+    x, y, z = np.nonzero(d[:, None] > d[:, :, None] + d)
+    excess = (d[x, z] - d[x, y] - d[y, z]) / (1 + np.abs(d[x, y]) + np.abs(d[y, z]))
+    found = _earliest((excess > _CLEAR_EXCESS) & np.isfinite(excess)) or _earliest(excess > 3 * slack)
+    return found and (int(x[found]), int(y[found]), int(z[found]))
 
 
 def _differ(rows: Sequence[Any] | Floats) -> Flags:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from howfar.diagnose.recipes import Candidate, affordable, candidates, own_candidate
 from howfar.diagnose.result import Result
-from howfar.diagnose.samples import affordable_rows, at_most, said_sample
+from howfar.diagnose.samples import affordable_rows, at_most, in_memory, said_sample
 from howfar.diagnose.trials import MOST_SCORED, Labelled, Outcome, Trials
 from howfar.display import listed
 from howfar.errors import HowfarError, InputError, check_choice
@@ -51,7 +51,7 @@ def compare(
         # The table is read for the first metric, since one on text may have nothing for the default to compare.
         metrics = [metrics] if isinstance(metrics, str) or callable(metrics) else list(metrics)
         options |= {"metric": metrics[0]} if metrics else {}
-    space = as_space(data, options | {"target": target, "seed": seed})
+    space, notes = in_memory(as_space(data, options | {"target": target, "seed": seed}), seed)
     if len(space) < 3:
         raise InputError(f"There are only {len(space)} rows, so every distance finds the same neighbours. Give more.")
     is_default = metrics is None and scales is None
@@ -60,9 +60,10 @@ def compare(
     rows, searched = Sample(most, seed).positions(len(space)), at_most(space, most, seed)
     k = min(int(k), max((len(rows) - 1) // 2, 1))
     sample, pairs = Sample(_QUERIES, seed), np.triu_indices(min(_PAIRED, len(rows)), 1)
-    trials, notes = None, said_sample("Neighbours are from", len(rows), len(space), seed)
+    notes += said_sample("Neighbours are from", len(rows), len(space), seed)
     notes += said_sample("The overlap is for", min(_QUERIES, len(rows)), len(space), seed)
     notes += said_sample("The rank correlation is within", _PAIRED, len(space), seed)
+    trials = None
     if space.table.target is not None:
         labelled = Labelled.of(space)
         trials = Trials.across(labelled.at_most(most, seed), _VOTERS, MOST_SCORED, seed)

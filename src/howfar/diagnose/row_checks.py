@@ -6,7 +6,7 @@ import numpy as np
 
 from howfar.diagnose.axioms import check_axioms
 from howfar.diagnose.evidence import Evidence, K
-from howfar.diagnose.findings import Finding, builtin_name
+from howfar.diagnose.findings import Finding
 from howfar.diagnose.twins import find_twins
 from howfar.tables.gower import find_for_table
 from howfar.tables.space import Space
@@ -15,7 +15,6 @@ LEAST_CONTRAST = 1.3
 _MANY_DIMENSIONS = 25
 _FEWEST_ROWS = 20
 _HUB_SKEW, _PLAIN_HUB_SKEW, _HUB_SHARE = 1.5, 4, 0.35
-_ANGLES = ("cosine", "chord", "angular", "correlation", "spearman")
 _UNLIKE_SIZE, _UNLIKE_ROWS, _WIDE_SIZES = 2, 0.2, 3.5
 _METRIC_KIN = (
     {"cosine": "chord", "sqeuclidean": "euclidean", "minkowski": "manhattan", "dice": "jaccard"}
@@ -27,6 +26,10 @@ _FEWER_COLUMNS = "Compare fewer columns, with columns=, or give a target= and le
 
 def _compared(space: Space) -> list[str]:
     return [name for vote in space.view.votes for name in vote]
+
+
+def _sees_only_direction(space: Space) -> bool:
+    return bool(space.view.metric.family == "Angular" and "identity" in space.view.metric.satisfies)
 
 
 def concentration(evidence: Evidence) -> Iterator[Finding]:
@@ -60,7 +63,7 @@ def hubs(evidence: Evidence) -> Iterator[Finding]:
     # Any cloud's middle is a little favoured, so a mild skew counts only where many dimensions cause it.
     is_skewed = skew > (_HUB_SKEW if evidence.dimension > _MANY_DIMENSIONS else _PLAIN_HUB_SKEW)
     if is_skewed or share > _HUB_SHARE:
-        space, is_angle = evidence.space, builtin_name(evidence.space) in _ANGLES
+        space, is_angle = evidence.space, _sees_only_direction(evidence.space)
         can_switch = not is_angle and not space.view.metric.wants_raw_columns and space.view.metric.takes == "numbers"
         yield Finding(
             "hubs",
@@ -100,7 +103,7 @@ def duplicates(evidence: Evidence) -> Iterator[Finding]:
 
 def magnitude_ignored(evidence: Evidence) -> Iterator[Finding]:
     space = evidence.space
-    if builtin_name(space) not in _ANGLES or len(evidence.rows) < _FEWEST_ROWS:
+    if not _sees_only_direction(space) or len(evidence.rows) < _FEWEST_ROWS:
         return
     rows = np.nan_to_num(space.view.encode(space.table.take(evidence.rows)))
     sizes = np.linalg.norm(rows / (np.abs(rows).max() or 1), axis=1)

@@ -12,6 +12,12 @@ def affordable_rows(space: Space) -> int:
     return min(max(_REFERENCE_CELLS // len(space.view.owners), _FEWEST_REFERENCES), MOST_REFERENCES)
 
 
+def in_memory(space: Space, seed: int) -> tuple[Space, list[str]]:
+    """Return the space or, if its rows do not fit in memory, a sample to judge in its place, with a note of that."""
+    held = space.in_memory(seed)
+    return held, said_sample("The table does not fit in memory, so all of this is about", len(held), len(space), seed)
+
+
 def at_most(space: Space, count: int, seed: int) -> Space:
     """Return the space, or one on a sample of its rows."""
     return space if len(space) <= count else space.refit(Sample(count, seed).positions(len(space)))

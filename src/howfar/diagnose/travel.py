@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from howfar.api.calls import paired
+from howfar.api.calls import paired, pairwise
 from howfar.diagnose.axioms import plane
 from howfar.diagnose.result import Result
 from howfar.diagnose.samples import said_sample
@@ -15,13 +15,13 @@ from howfar.errors import InputError, check_choice
 from howfar.inputs.sides import align, read_numbers
 from howfar.metrics.registry import BUILTIN
 from howfar.tables import names
-from howfar.tables.column import Floats
+from howfar.tables.column import Floats, Positions
 from howfar.tables.sampling import Sample
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_POWERS = np.geomspace(0.25, 16, 19)
+_POWERS = np.geomspace(0.25, 16, 13)
 _FOLDS, _FEWEST_PAIRS, _MOST_TO_VALIDATE = 5, 5, 20_000
 _KM_IN = {"km": 1.0, "miles": 1.609344, "m": 0.001}
 
@@ -99,8 +99,8 @@ def fit_p(A: Any, B: Any, observed: Any, *, places: bool | None = None, unit: st
         raise InputError(
             f"Only {moves.sum()} pairs have different ends and an observed value above 0. Give {_FEWEST_PAIRS} or more."
         )
-    lengths = _lengths(steps[moves], 1) / _lengths(steps[moves], 2)
-    if np.ptp(lengths) < 1e-9:
+    lengths = {each: _lengths(steps, each) for each in (1.0, 2.0)}
+    if np.ptp(lengths[1][moves] / lengths[2][moves]) < 1e-9:
         raise InputError(
             "Every pair runs at the same angle to the axes, so every p fits equally well. Give pairs in several "
             "directions, on two coordinates or more."
@@ -108,9 +108,7 @@ def fit_p(A: Any, B: Any, observed: Any, *, places: bool | None = None, unit: st
     p, curve = _best_p(steps, seen)
 
     rows = np.random.default_rng(seed).permutation(Sample(_MOST_TO_VALIDATE, seed).positions(len(seen)))
-    models = [_model("fitted", steps, seen, rows, p, is_p_fitted=True)]
-    models += [_model(name, steps, seen, rows, each) for name, each in (("scaled straight line", 2), ("scaled p=1", 1))]
-    models += [Model(f"p={each:g}", each, 1.0, *_errors(_lengths(steps, each), seen)) for each in (1.0, 2.0)]
+    models = _models(steps, seen, p, lengths | {p: _lengths(steps, p)}, rows)
     notes = said_sample("The held-out errors are from", len(rows), len(seen), seed)
     if not _POWERS[0] * 1.01 < p < _POWERS[-1] / 1.01:
         notes.append("That p is at the end of the range that was searched, so no Minkowski distance suits these data.")
@@ -176,7 +174,7 @@ def _read_observed(observed: Any, count: int) -> Floats:
 
 
 def _lengths(steps: Floats, p: float) -> Floats:
-    return np.asarray(paired(steps, np.zeros_like(steps), "minkowski", p=float(p)))
+    return np.ravel(pairwise(np.zeros((1, steps.shape[1])), steps, BUILTIN + "minkowski", p=float(p)))
 
 
 def _factor(lengths: Floats, seen: Floats) -> float:
@@ -194,17 +192,23 @@ def _best_p(steps: Floats, seen: Floats) -> tuple[float, Floats]:
     curve = np.array([rmse(p) for p in _POWERS])
     best = int(np.argmin(curve))
     bounds = _POWERS[max(best - 1, 0)], _POWERS[min(best + 1, len(_POWERS) - 1)]
-    return float(minimize_scalar(rmse, bounds=bounds, options={"xatol": 1e-7}).x), curve
+    return float(minimize_scalar(rmse, bounds=bounds, options={"xatol": 1e-6}).x), curve
 
 
-def _model(name: str, steps: Floats, seen: Floats, rows: Any, p: float, is_p_fitted: bool = False) -> Model:
-    """Return a model that is fitted on all pairs, with the errors of the same fit on folds of `rows`."""
-    predicted = []
-    for held_out in np.array_split(np.arange(len(rows)), _FOLDS):
-        train = np.delete(rows, held_out)
-        own_p = _best_p(steps[train], seen[train])[0] if is_p_fitted else p
-        predicted.append(_factor(_lengths(steps[train], own_p), seen[train]) * _lengths(steps[rows[held_out]], own_p))
-    return Model(name, float(p), _factor(_lengths(steps, p), seen), *_errors(np.concatenate(predicted), seen[rows]))
+def _models(steps: Floats, seen: Floats, p: float, lengths: dict[float, Floats], rows: Positions) -> list[Model]:
+    """Return the fit and its rivals. Each is fitted on all pairs, and has the errors of that fit on folds of `rows`."""
+    folds = [(np.delete(rows, fold), rows[fold]) for fold in np.array_split(np.arange(len(rows)), _FOLDS)]
+    predicted: dict[str, list[Floats]] = {"fitted": [], "scaled straight line": [], "scaled p=1": []}
+    for train, test in folds:
+        own_p = _best_p(steps[train], seen[train])[0]
+        predicted["fitted"].append(_factor(_lengths(steps[train], own_p), seen[train]) * _lengths(steps[test], own_p))
+        for name, plain in (("scaled straight line", lengths[2]), ("scaled p=1", lengths[1])):
+            predicted[name].append(_factor(plain[train], seen[train]) * plain[test])
+    scaled = [
+        Model(name, each, _factor(lengths[each], seen), *_errors(np.concatenate(parts), seen[rows]))
+        for (name, parts), each in zip(predicted.items(), (p, 2.0, 1.0), strict=True)
+    ]
+    return scaled + [Model(f"p={each:g}", each, 1.0, *_errors(lengths[each][rows], seen[rows])) for each in (1.0, 2.0)]
 
 
 def _errors(predicted: Floats, seen: Floats) -> tuple[float, float]:

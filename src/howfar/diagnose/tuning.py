@@ -10,7 +10,7 @@ import numpy as np
 from howfar.diagnose.recipes import Candidate, affordable, candidates, own_candidate, under
 from howfar.diagnose.relevance import relevance
 from howfar.diagnose.result import Result
-from howfar.diagnose.samples import MOST_REFERENCES, affordable_rows, said_sample
+from howfar.diagnose.samples import MOST_REFERENCES, affordable_rows, in_memory, said_sample
 from howfar.diagnose.trials import MOST_SCORED, Changes, Fold, Labelled, Outcome, Trials
 from howfar.diagnose.weighting import learn_weights
 from howfar.errors import HowfarError, InputError, check_choice
@@ -18,6 +18,7 @@ from howfar.models.spaces import as_space
 from howfar.models.voting import Score
 from howfar.tables.preparation import read_weights
 from howfar.tables.space import Space
+from howfar.tables.table import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -73,7 +74,8 @@ def tune(
     ks = list(KS if ks is None else np.ravel(ks).tolist())
     if not ks or not all(type(k) is int and k > 0 for k in ks):
         raise InputError(f"ks={ks!r}, but they are numbers of neighbours. Give whole numbers, 1 or more.")
-    space = as_space(data, options | {"target": target, "seed": seed})
+    whole = as_space(data, options | {"target": target, "seed": seed})
+    space, notes = in_memory(whole, seed)
     labelled = Labelled.of(space)
     is_set_aside = labelled.deal(4, seed) == 0
     test, train = labelled.take(is_set_aside).at_most(_TESTED, seed), labelled.take(~is_set_aside)
@@ -97,15 +99,14 @@ def tune(
     changes = weighted(winner.candidate, last) if winner.candidate.has_learned_weights else winner.candidate.changes
     (of_default,) = Trials([last], [default.k]).run({}).values()
     (held_out,) = [of_default] if winner is default else Trials([last], [winner.k]).run(changes).values()
-    notes = [
+    notes += [
         *said_sample("The search used", len(searched.rows), len(train.rows), seed),
         *said_sample("It scored candidates on", trials.rows_scored, len(searched.rows), seed),
         *labelled.notes,
         *left_out,
     ]
-    return Tuning(
-        space.refit(**changes) if changes else space, winner, entries, held_out, of_default.score, seed, notes
-    )
+    tuned = whole.refit(**changes) if changes else whole
+    return Tuning(tuned, space.table, winner, entries, held_out, of_default.score, seed, notes)
 
 
 def _search(space: Space, trials: Trials, metrics: Any, scales: Any) -> tuple[list[Entry], list[str]]:
@@ -175,6 +176,8 @@ class Tuning(Result):
     """`space` is the winner, fitted on all the rows, and `score` is from rows that the search never saw."""
 
     space: Space
+    # The rows that were judged, which are a sample if the space does not fit in memory.
+    _judged: Table
     _winner: Entry
     _entries: list[Entry]
     _held_out: Outcome
@@ -184,7 +187,7 @@ class Tuning(Result):
 
     @property
     def _library(self) -> str:
-        return self.space.table.library
+        return self._judged.library
 
     @property
     def k(self) -> int:
@@ -222,13 +225,13 @@ class Tuning(Result):
     @property
     def weights(self) -> dict[str, float]:
         """The winner's weights, or nothing if every column has one vote."""
-        return read_weights(self.space.choices.weights, self.space.table)
+        return read_weights(self.space.choices.weights, self._judged)
 
     @property
     def summary(self) -> list[str]:
         name, count = f"{self._winner.candidate.name!r} with k={self.k}", len(self._entries)
         sentences = [
-            f"No recipe predicts {self.space.table.target_name!r} better than chance, on the rows that were set aside."
+            f"No recipe predicts {self._judged.target_name!r} better than chance, on the rows that were set aside."
         ] * (not self.predicts)
         if self.kept_default:
             why = f"of {count} candidates, none beats it by more than the noise" if count > 1 else "it has no rival"

@@ -1,7 +1,7 @@
 """One self-contained page on a table's distance."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from howfar.diagnose.auditing import audit
 from howfar.diagnose.comparison import compare
 from howfar.diagnose.recipes import own_candidate
+from howfar.diagnose.samples import in_memory
 from howfar.display import Displayed, cell, shown
 from howfar.errors import HowfarError, InputError
 from howfar.models.spaces import as_space
@@ -41,8 +42,8 @@ def report(data: Any, path: PathLike, *, seed: int = 0, **options: Any) -> Repor
 
     `data` is a `Space` or anything that makes one, and `options` are `Space`'s. The page holds values from the rows.
     """
-    sources = [data.table.name] if isinstance(data, Space) else [data] if isinstance(data, str | os.PathLike) else []
-    check_page(path, sources)
+    source = data.name if isinstance(data, Space) else data
+    check_page(path, [source] if isinstance(source, str | os.PathLike) else [])
     space = as_space(data, options | {"seed": seed})
     page, verdict = render(space, seed)
     with replacing(path) as file:
@@ -50,7 +51,7 @@ def report(data: Any, path: PathLike, *, seed: int = 0, **options: Any) -> Repor
     return Report(Path(path), verdict)
 
 
-def check_page(path: PathLike, inputs: Sequence[PathLike]) -> None:
+def check_page(path: PathLike, inputs: list[PathLike]) -> None:
     """Refuse a name that the page cannot have, before the work."""
     check_output(path, inputs)
     if Path(path).suffix.lower() not in ("", ".html", ".htm"):
@@ -61,6 +62,7 @@ def render(space: Space, seed: int) -> tuple[bytes, list[str]]:
     """Return the page, and the sentences that it opens with."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
+    space, notes = in_memory(space, seed)
     audited, skipped = audit(space, seed=seed), dict[str, str]()
 
     def attempt(section: str, make: Callable[..., Part]) -> Part | None:
@@ -74,12 +76,12 @@ def render(space: Space, seed: int) -> tuple[bytes, list[str]]:
     comparison = attempt("comparison", compare)
     segments, outliers = attempt("segments", segments_section), attempt("outliers", outliers_section)
     verdict = [audited.verdict, *(finding.message for finding in audited.findings if finding.is_severe)]
-    verdict += [part.verdict for part in (comparison, segments, outliers) if part]
+    verdict += [part.verdict for part in (comparison, segments, outliers) if part] + notes
     pages = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     pages.filters.update(cell=cell, shown=shown, image=image, lines=lines)
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     page = pages.get_template("page.html").render(
-        name=Path(space.table.name).name,
+        name=Path(space.name).name,
         space=space,
         recipe=own_candidate(space).name,
         seed=seed,
