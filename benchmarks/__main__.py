@@ -17,6 +17,7 @@ SUITES = (
     "kinds",
     "sweep_kinds",
     "tables",
+    "sweep_tables",
     "diagnosis",
     "models",
     "estimators",

@@ -37,10 +37,10 @@ def test_statistics_do_not_depend_on_order_or_blocks(rng, monkeypatch, draw, cou
     monkeypatch.setattr(statistics, "_MOST_COLLECTED", 20)
     monkeypatch.setattr(statistics, "_SUMMED_AT_ONCE", 256)
     values = DRAWS[draw](rng, count)
-    mean = float(sum(map(Fraction, values)) / count)
+    mean = float(sum(map(Fraction, values))) / count
     deviation = float(sum((Fraction(value) - Fraction(mean)) ** 2 for value in values) / count) ** 0.5
     whole, parted = whole_and_in_blocks(statistics.mean_and_deviation, values)
-    assert whole == parted == (mean, pytest.approx(deviation, rel=1e-15))
+    assert whole == parted == (mean, pytest.approx(deviation, rel=1e-15, abs=0))
     for share in (0.25, 0.5, 0.75):
         whole, parted = whole_and_in_blocks(statistics.quantile, values, share)
         assert whole == parted == pytest.approx(np.quantile(values, share), rel=1e-15, abs=0)

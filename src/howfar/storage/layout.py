@@ -90,7 +90,7 @@ def find_layout(head: list[Record], name: str, header: bool | None) -> Layout:
     if not rows:
         raise InputError(f"{name} is empty. Check the export that made it.")
     body = list(rows.values())[len(rows) // 2 :]
-    numeric = [at for at in range(max(map(len, body))) if _mostly_numbers(row[at] for row in body if at < len(row))]
+    numeric = [at for at, cells in enumerate(itertools.zip_longest(*body, fillvalue="")) if _mostly_numbers(cells)]
     first = _first_row(rows, numeric)
     if header is None and first - 1 in rows:
         # A short line just above values, or one word above a table of words, is a header that its rows do not fit.
@@ -110,9 +110,9 @@ def find_layout(head: list[Record], name: str, header: bool | None) -> Layout:
     return Layout(unique_names(cells), start, True, notes)
 
 
-def _mostly_numbers(cells: Iterable[str]) -> bool:
-    verdicts = Counter(looks_numeric(cell) for cell in cells if not is_gap(cell))
-    return verdicts[True] > verdicts[False]
+def _mostly_numbers(cells: Sequence[str]) -> bool:
+    numbers = sum(map(looks_numeric, cells))
+    return numbers * 2 > len(cells) or numbers * 2 > len(cells) - sum(map(is_gap, cells))
 
 
 def _at(row: list[str], positions: list[int]) -> list[str]:

@@ -24,6 +24,7 @@ ZERO_OR_ONE = "0 or 1"
 # What joins the items of a cell that was a list.
 LIST_SEPARATOR = "\x1f"
 _CELL_TYPES: dict[Any, str] = {pl.Boolean: "bool", pl.Datetime: "datetime"}
+_FEW_CELLS = 500
 _WHOLE = re.compile(r"(-?\d+)\.0*")
 
 
@@ -36,6 +37,8 @@ def level_key(text: str | None) -> str:
 
 
 def gap_cells(cells: pl.Series, spellings: frozenset[str] = GAP_MARKS) -> Flags:
+    if cells.dtype == pl.String and len(cells) <= _FEW_CELLS:  # quicker than starting a query
+        return np.array([(cell or "").strip().lower() in spellings for cell in cells.to_list()], bool)
     if cells.dtype == pl.String:
         return cells.str.strip_chars().str.to_lowercase().is_in(list(spellings)).fill_null(True).to_numpy()
     return (cells.fill_nan(None) if cells.dtype.is_float() else cells).is_null().to_numpy()

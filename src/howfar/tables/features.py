@@ -1,6 +1,7 @@
 """The things that each get one vote in a distance, with what they have learned from the training rows."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import partial
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from howfar.engine.memory import check_fits
-from howfar.tables import statistics
+from howfar.tables import statistics, wide
 from howfar.tables.column import DAY, TRUTH, Column, Flags, Floats, level_key
 from howfar.tables.places import angle, check_degrees, unit_vectors
 from howfar.tables.questions import Asking, Seen, about, together
@@ -36,7 +37,7 @@ class Feature(ABC):
     def __init__(self, columns: list[Column], weight: float) -> None:
         self.columns = [column.name for column in columns]
         self.name, self.weight = ", ".join(self.columns), weight
-        self.has_gaps = any(column.has_gaps for column in columns)
+        self.has_gaps = columns[0].has_gaps or columns[-1].has_gaps
 
     @abstractmethod
     def encode(self, table: Table) -> Encoded: ...
@@ -90,6 +91,23 @@ class Quantity(Measured):
         if seen.is_all:  # there are no passes to save
             return (yield from fit_scale(self._scaling, seen)), (yield from average)
         return tuple((yield from together([fit_scale(self._scaling, seen), average])))
+
+    @staticmethod
+    def learn_at_once(features: Sequence[Measured], table: Table) -> dict[object, tuple[Scale, float]]:
+        """Return the lessons of a wide table's features that have the standard scale."""
+        pairs = [(each, table.columns[each.name]) for each in features if isinstance(each, Quantity)]
+        pairs = [
+            (each, column)
+            for each, column in pairs
+            if each._scaling == "standard" and column.labels is None and statistics.is_moderate(*column.extremes)
+        ]
+        if not wide.is_wide(len(table), len(pairs)):
+            return {}
+        found = (each.tolist() for each in statistics.of_each_row(wide.stacked([column for _, column in pairs])))
+        return {
+            each.lesson: (Scale(mean, deviation or 1.0), mean if each._fills_with_mean else median)
+            for (each, _), mean, deviation, median in zip(pairs, *found, strict=True)
+        }
 
     def adopt(self, statistics: tuple[Scale, float]) -> None:
         scale, self.fill = statistics

@@ -4,7 +4,7 @@ import numbers
 import string
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -27,15 +27,32 @@ _ACCOUNT_DIGITS = 8
 _MOST_TO_SUGGEST_FROM = 20_000
 
 
+class Choice(NamedTuple):
+    """The column that names the rows, why it is taken to, and the ids in it."""
+
+    name: str | None
+    reason: str
+    ids: pl.Series
+
+
 def as_ids(cells: pl.Series) -> pl.Series:
     """Return ids as they were written, with null for a blank. They are integers if that changes none of them."""
     if cells.dtype.is_integer():
         return cells
     if cells.dtype.is_float() and not unlike_integers(cells).any():
         return cells.cast(pl.Int64)
+    if cells.dtype == pl.String and (whole := _as_integers(cells)) is not None:
+        return whole
     text = as_written(cells.fill_nan(None) if cells.dtype.is_float() else cells)
-    are_integers = not any(part.has_nulls() or unlike_integers(part).any() for part in (text.head(1), text))
-    return text.cast(pl.Int64) if are_integers else text
+    return text if (whole := _as_integers(text)) is None else whole
+
+
+def _as_integers(text: pl.Series) -> pl.Series | None:
+    if len(text) and not (text[0] or "").lstrip("-").isdecimal():
+        return None
+    whole = text.cast(pl.Int64, strict=False)
+    # Only a sign or a zero at the start could be lost.
+    return None if whole.has_nulls() or unlike_integers(text.filter(text < "1")).any() else whole
 
 
 def as_written(cells: pl.Series) -> pl.Series:
@@ -50,13 +67,9 @@ def unlike_integers(cells: pl.Series) -> Flags:
     return (is_changed | (cells.abs() >= 2**53).fill_null(False) if cells.dtype.is_float() else is_changed).to_numpy()
 
 
-def guess_id(raw: RawTable, candidates: list[str], by_name_only: bool) -> tuple[str, str] | None:
+def guess_id(raw: RawTable, candidates: list[str], by_name_only: bool) -> Choice | None:
     """Return the column that names the rows, and why. Its values must all differ."""
     frame, first = raw.frame, raw.frame.columns[0]
-    possible = {
-        name for name, dtype in frame.schema.items() if dtype.is_numeric() or dtype in (pl.String, pl.Categorical)
-    }
-    candidates = [name for name in candidates if name in possible]
     # Each test has the columns that it is for, since looking at cells is slow in a wide table.
     tests: list[tuple[Iterable[str], Callable[[pl.Series], bool], str]] = [
         (filter(names.says_id, candidates), _is_named_id, "named like an id"),
@@ -67,16 +80,17 @@ def guess_id(raw: RawTable, candidates: list[str], by_name_only: bool) -> tuple[
     ]
     for among, test, reason in tests[: 2 if by_name_only else None]:
         for name in among:
-            if test(cells := frame.get_column(name)):
+            dtype = (cells := frame.get_column(name)).dtype
+            if (dtype.is_numeric() or dtype in (pl.String, pl.Categorical)) and test(cells):
                 ids = as_ids(cells)
-                if not ids.has_nulls() and ids.n_unique() == len(ids):
-                    return name, reason + ALL_DIFFERENT
+                if not ids.has_nulls() and _are_all_different(ids):
+                    return Choice(name, reason + ALL_DIFFERENT, ids)
     return None
 
 
 def guess_repeating_id(
     frame: pl.DataFrame, candidates: list[str], varieties: Mapping[str, Variety], is_expected: bool
-) -> tuple[str, str] | None:
+) -> Choice | None:
     """Return a column that is meant to name the rows although it repeats, and not to group them as a shop's does."""
     for name in filter(names.says_id, candidates):
         cells = frame[name]
@@ -85,8 +99,13 @@ def guess_repeating_id(
         distinct = varieties[name].distinct / varieties[name].rows if name in varieties else ids.n_unique() / len(ids)
         seldom_repeats = distinct > 0.5 if name == frame.columns[0] else distinct > 0.95 and len(ids) > 100
         if is_expected or names.plain(name) == "id" or seldom_repeats:
-            return name, "named like an id"
+            return Choice(name, "named like an id", ids)
     return None
+
+
+def _are_all_different(ids: pl.Series) -> bool:
+    rise = ids.dtype.is_integer() and bool(((values := ids.to_numpy())[1:] > values[:-1]).all())
+    return rise or ids.n_unique() == len(ids)
 
 
 def _whole_numbers(cells: pl.Series) -> pl.Series | None:

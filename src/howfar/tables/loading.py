@@ -9,7 +9,7 @@ import polars as pl
 
 from howfar.errors import InputError, check_choice, suggest
 from howfar.storage.reading import FileOptions
-from howfar.tables import ids, names, totals
+from howfar.tables import ids, names, totals, wide
 from howfar.tables.column import Column, Variety, gap_cells
 from howfar.tables.declared import Declared, read_kinds
 from howfar.tables.judge import is_whole, judge, obey
@@ -62,13 +62,14 @@ def judge_table(source: Source, parser: Parser, options: TableOptions) -> Table:
     chosen = None if options.columns is None else _names(options.columns, present, "columns")
     left_out = dict.fromkeys(_names(() if options.ignore is None else options.ignore, present, "ignore"), "as given")
     left_out |= {name: "as given" for name, (kind, _) in declared.items() if kind == "ignored"}
-    id_name, id_reason = _choose_id(source, parser.varieties, options, declared, chosen, {*left_out, target})
+    plain = wide.measurements(raw.frame, {name: cells.dtype for name, cells in present.items()})
+    taken = {*left_out, target, *(name for name in plain if not names.says_id(name))}
+    id_name, id_reason, labels = _choose_id(source, parser.varieties, options, declared, chosen, taken)
     if id_name is not None and id_name == target:
         raise InputError(f"Column {target!r} cannot be both the id and the target. Name two columns.")
     if chosen is not None:
         left_out = dict.fromkeys(present.keys() - set(chosen), "not among the columns given") | left_out
 
-    labels = _ids(source, id_name)
     if labels.has_nulls():
         raise InputError(
             f"Column {id_name!r} is the id, and is empty in {raw.where(labels.is_null().arg_true()[0])}. Fill it, "
@@ -82,6 +83,8 @@ def judge_table(source: Source, parser: Parser, options: TableOptions) -> Table:
             columns[name] = Column.of_gaps(name, gap_cells(cells), "ignored", left_out[name])
         elif name in declared and declared[name].kind != "target":
             columns[name] = obey(cells, declared[name], parser)
+        elif name in plain:
+            columns[name] = plain[name]
         else:
             columns[name] = _judged(cells, parser, is_wanted=name == target or chosen is not None)
     places = [name for name in declared if columns[name].kind == "place"]
@@ -89,7 +92,8 @@ def judge_table(source: Source, parser: Parser, options: TableOptions) -> Table:
     if (raw.lines or raw.separator) and not raw.has_header and chosen is None and not (target or declared):
         columns |= _label_of_series(list(columns.values()))
     return Table(
-        _with_cell_types(columns, present),
+        columns
+        | _with_cell_types({name: each for name, each in columns.items() if each is not plain.get(name)}, present),
         labels,
         raw.name,
         id_name,
@@ -105,10 +109,13 @@ def judge_table(source: Source, parser: Parser, options: TableOptions) -> Table:
 def load_new_rows(data: Any, training: Table, needed: list[str]) -> Table:
     """Read the columns that a fitted space needs, each as its training column was read."""
     flat_is_row = len(needed) > 1 or hasattr(data, "iloc")
+    data, plain = _without_plain_numbers(data, training, needed)
+    rest = [name for name in needed if name not in plain]
     source = open_table(data, "the new rows", file_options_like(training), flat_is_row)
     parser = Parser(source.table, training.decimal)
     totals.drop(source.table, parser)
-    table = parse_new_rows(source, parser, training, needed, align(source, training, needed))
+    table = parse_new_rows(source, parser, training, rest, align(source, training, rest))
+    table.columns.update((name, plain[name]) for name in needed if name in plain)
     return aggregate(table) if training.is_aggregated and table.id_name else table
 
 
@@ -119,28 +126,21 @@ def file_options_like(training: Table) -> FileOptions:
 def parse_new_rows(source: Source, parser: Parser, training: Table, needed: list[str], found: dict[str, str]) -> Table:
     """`found` is what `align` returns."""
     raw = source.table
-    columns = _plain_numbers(raw.frame, found, training, needed)
-    cells = {name: raw.frame.get_column(found[name]) for name in needed if name not in columns}
-    columns |= _with_cell_types({name: parser.read_like(cells[name], training.columns[name]) for name in cells}, cells)
+    cells = {name: raw.frame.get_column(found[name]) for name in needed}
+    columns = _with_cell_types({name: parser.read_like(cells[name], training.columns[name]) for name in cells}, cells)
     id_name = training.id_name if training.id_name in found else None
     labels, library = _ids(source, id_name and found[id_name]), source.library or training.library
     return Table(columns, labels, raw.name, id_name, library=library, decimal=training.decimal)
 
 
-def _plain_numbers(frame: pl.DataFrame, found: dict[str, str], training: Table, needed: list[str]) -> dict[str, Column]:
-    """Return the new rows' columns that need no parsing. They are taken in one step, which one wide row depends on."""
-    is_numeric = dict(zip(frame.columns, (dtype.is_numeric() for dtype in frame.dtypes), strict=True))
-    likes = [training.columns[name] for name in needed if is_numeric[found[name]]]
-    likes = [like for like in likes if like.kind == "number" and like.spelling.unit != "%"]
-    if len(likes) < 2:
-        return {}
-    theirs = [found[like.name] for like in likes]
-    values = (frame if theirs == frame.columns else frame[theirs]).to_numpy().astype(np.float64, copy=False)
-    if np.isinf(values).any():
-        return {}
-    return {
-        like.name: Column(like.name, like.kind, "", row, None, like.spelling)
-        for like, row in zip(likes, values.T, strict=True)
+def _without_plain_numbers(data: Any, training: Table, needed: list[str]) -> tuple[Any, dict[str, Column]]:
+    """Return the rest of a wide frame of new rows, and its columns that need no parsing."""
+    if len(needed) < 2 or not training.has_header:
+        return data, {}
+    likes = training.plain_numbers
+    rest, taken, values = wide.take_numbers(data, likes)
+    return rest, {
+        name: Column(name, "number", "", row, None, likes[name]) for name, row in zip(taken, values, strict=True)
     }
 
 
@@ -170,12 +170,12 @@ def _choose_id(
     declared: dict[str, Declared],
     chosen: list[str] | None,
     taken: set[Any],
-) -> tuple[str | None, str]:
+) -> ids.Choice:
     frame, index = source.table.frame, source.row_labels
     if given := _role("id", options.id, declared, frame.columns):
-        return given, "as given"
+        return ids.Choice(given, "as given", _ids(source, given))
     if options.id is False:
-        return None, ""
+        return ids.Choice(None, "", _ids(source, None))
     # A column that is asked for is there to be compared. A lone column of names can be both.
     compared = {name for name in chosen or () if not names.says_id(name)} if len(chosen or ()) > 1 else set()
     settled = taken | declared.keys() | compared
@@ -191,7 +191,7 @@ def _choose_id(
     found = ids.guess_id(source.table, candidates, by_name_only=has_own_index)
     if found is None and not has_own_index:
         found = ids.guess_repeating_id(frame, candidates, varieties, is_expected=options.repeats != "error")
-    return found or (None, "")
+    return found or ids.Choice(None, "", _ids(source, None))
 
 
 def _ids(source: Source, id_name: str | None) -> pl.Series:

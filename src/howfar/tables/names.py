@@ -77,6 +77,8 @@ def words(name: str) -> tuple[str, ...]:
 
 
 def says_id(name: str) -> bool:
+    if name.isascii() and "id" not in name.lower() and "pk" not in name.lower():
+        return False
     first, last = words(name)[0], words(name)[-1]
     if last in _ID or (first == "id" and last not in _MEASURE):
         return True

@@ -1,6 +1,7 @@
 """Numbers as people write them: with separators, currency signs, percent signs and units."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +55,11 @@ def probe(cells: pl.Series) -> list[str]:
 def starts_with_plain_numbers(cells: pl.Series) -> bool:
     first = [cell for cell in cells.head(_GLANCE).to_list() if cell]
     return bool(first) and all(map(_PLAIN.fullmatch, first))
+
+
+def cannot_be_grouped(cells: Iterable[str | None]) -> bool:
+    """Return whether some cell is a plain number whose point cannot mark thousands."""
+    return any(cell and _PLAIN.fullmatch(cell) and not _COULD_BE_GROUPED.fullmatch(cell) for cell in cells)
 
 
 def may_be_numbers(sample: list[str]) -> bool:
@@ -163,18 +169,9 @@ class NumberReader:
 
 
 def _may_have_thousands_points(cells: pl.Series, values: Floats) -> bool:
-    if np.fmax.reduce(values, initial=0) >= 1000:
+    if np.fmax.reduce(values, initial=0) >= 1000 or cannot_be_grouped(cells.head(_GLANCE).to_list()):
         return False
-    first = (cell for cell in cells.head(_GLANCE).to_list() if cell and _PLAIN.fullmatch(cell))
-    if not all(map(_COULD_BE_GROUPED.fullmatch, first)) or (
-        not (np.floor(values) < values).any() and not _has_point(cells)
-    ):
-        return False
-    return all(map(_COULD_BE_GROUPED.fullmatch, probe(cells)))
-
-
-def _has_point(cells: pl.Series) -> bool:
-    return bool(cells.str.contains(".", literal=True).any())
+    return bool(cells.str.contains(".", literal=True).any()) and all(map(_COULD_BE_GROUPED.fullmatch, probe(cells)))
 
 
 def _split(cells: pl.Series) -> pl.DataFrame:

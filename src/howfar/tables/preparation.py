@@ -109,13 +109,14 @@ def fit_features(
     """
     features: list[Feature] = []
     left_out: dict[str, str] = {}
+    table.survey()
     for column in candidates(table):
         group, is_as_it_is = [column], column.name in as_they_are
         if column.kind == "place":
             if column.spelling.longitude is None:
                 continue
             group.append(table.columns[column.spelling.longitude])
-        given = [weights[each.name] for each in group if each.name in weights]
+        given = [weights[each.name] for each in group if each.name in weights] if weights else ()
         weight = sum(given) / len(given) if given else 1.0
         reason = _emptiness(group, is_as_it_is, missing) if weight else "its weight is 0"
         if reason:

@@ -3,6 +3,7 @@
 import glob
 import os
 import sys
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any, NamedTuple
@@ -16,6 +17,8 @@ from howfar.errors import InputError, InputTypeError
 from howfar.inputs.whereabouts import FORMATS, is_dask
 from howfar.storage.layout import RawTable, unique_names
 from howfar.storage.reading import FileOptions, read_file
+
+_FEW_COLUMNS = 4
 
 
 class Source(NamedTuple):
@@ -44,10 +47,7 @@ def open_table(data: Any, name: str, options: FileOptions, flat_is_row: bool = F
     if pandas and isinstance(data, pandas.Series):
         data = data.to_frame().T.infer_objects() if flat_is_row else data.to_frame()
     if pandas and isinstance(data, pandas.DataFrame):
-        if set(data.dtypes) == {np.dtype(np.float64)}:
-            frame = _of_floats(data.to_numpy(), data.columns.tolist())
-        else:
-            frame = _frame([_from_pandas(series) for _, series in data.items()], data.columns.tolist(), name)
+        frame = _from_pandas_frame(data, name)
         # Columns picked from a larger frame, such as [20, 10], can be a range too, and those numbers are names.
         has_header = not data.columns.equals(pandas.RangeIndex(data.shape[1]))
         return Source(RawTable(frame, name, has_header=has_header), "pandas", _from_index(data.index))
@@ -100,8 +100,8 @@ def _from_python(data: Any, name: str, flat_is_row: bool) -> RawTable:
         if values.dtype.hasobject and any(isinstance(row, list | tuple | np.ndarray) for row in values):
             raise InputError(f"The rows of {name} have different lengths. Give each the same number of columns.")
         values = values[None] if flat_is_row else values[:, None]
-    if type(values) is np.ndarray and values.dtype.kind == "f" and values.shape[1]:
-        return RawTable(_of_floats(values, range(values.shape[1])), name, has_header=False)
+    if type(values) is np.ndarray and values.dtype.kind in "iuf" and values.shape[1]:
+        return RawTable(_of_numbers(values, list(map(str, range(values.shape[1])))), name, has_header=False)
     return RawTable(_frame(list(map(_series, values.T)), range(values.shape[1]), name), name, has_header=False)
 
 
@@ -111,14 +111,15 @@ def _frame(columns: list[pl.Series], labels: Any, name: str) -> pl.DataFrame:
     return _flatten(pl.DataFrame(dict(zip(unique_names(labels), columns, strict=True))))
 
 
-def _of_floats(values: NDArray[Any], labels: Any) -> pl.DataFrame:
+def _of_numbers(values: NDArray[Any], labels: list[str]) -> pl.DataFrame:
     """Return a copy, made in one step. NaN is a gap wherever null is."""
-    return pl.DataFrame(np.array(values, np.float64, order="F"), unique_names(labels), orient="row")
+    dtype = np.float64 if values.dtype.kind == "f" else values.dtype.newbyteorder("=")
+    return pl.DataFrame(np.array(values, dtype, order="F"), labels, orient="row")
 
 
 def _flatten(frame: pl.DataFrame) -> pl.DataFrame:
     """Give each field of nested records a column of its own, and each column a usable name."""
-    if pl.Struct not in frame.dtypes and all(frame.columns):
+    if pl.Struct not in set(map(type, frame.dtypes)) and all(frame.columns):
         return frame
     columns = []
     for cells in frame:
@@ -161,6 +162,25 @@ def _from_numpy(values: Any) -> pl.Series:
     # Always a copy, so that the caller may change the array afterwards.
     dtype: Any = {"M": "M8[us]", "m": "m8[us]", "S": "U", "f": np.float64}.get(kind, values.dtype.newbyteorder("="))
     return pl.Series(np.array(values, dtype), nan_to_null=kind == "f")
+
+
+def _from_pandas_frame(data: Any, name: str) -> pl.DataFrame:
+    """Taking a column from pandas is slow, so columns of one numeric type are taken together."""
+    dtypes, labels = data.dtypes.tolist(), unique_names(data.columns.tolist())
+    columns: dict[int, pl.Series] = {}
+    for dtype, count in Counter(dtypes).items():
+        if isinstance(dtype, np.dtype) and dtype.kind in "iuf" and count > _FEW_COLUMNS:
+            if count == len(dtypes):
+                return _of_numbers(data.to_numpy(), labels)
+            places = [at for at, other in enumerate(dtypes) if other is dtype]
+            alike = _of_numbers(data.take(places, axis=1).to_numpy(), [labels[at] for at in places])
+            columns |= zip(places, alike.get_columns(), strict=True)
+    if not columns:
+        return _frame([_from_pandas(series) for _, series in data.items()], labels, name)
+    rest = [at for at in range(len(dtypes)) if at not in columns]
+    for at, (_, series) in zip(rest, data.take(rest, axis=1).items(), strict=True):
+        columns[at] = _from_pandas(series).alias(labels[at])
+    return _flatten(pl.DataFrame([columns[at] for at in range(len(dtypes))]))
 
 
 def _from_pandas(series: Any) -> pl.Series:

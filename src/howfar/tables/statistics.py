@@ -1,16 +1,17 @@
 """Means, deviations, quantiles and ranks that have the same bits however the values are ordered or cut into blocks."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from howfar.tables.column import Floats, Positions
+from howfar.tables.column import Flags, Floats, Positions
 from howfar.tables.questions import Answers, Asking, Seen
 
-_SUMMED_AT_ONCE = 1 << 14
+_SUMMED_AT_ONCE = 1 << 15
 # Every float is a whole multiple of 2 ** -1074.
 _FINEST = 1074
 _PIVOTS = 64
@@ -33,15 +34,20 @@ def mean_and_deviation(seen: Seen) -> Asking[tuple[float, float]]:
     return centre * size, math.sqrt((yield from _mean_of(size, centre))) * size
 
 
+def is_moderate(low: float, high: float) -> bool:
+    """Return whether values between these can be squared as they are."""
+    return 1e-100 < max(-low, high) < 1e100
+
+
 def _safe_size(seen: Seen) -> float:
     """Return what to divide by to keep squares in range. Dividing by a power of two is exact."""
-    size = math.ldexp(1, math.frexp(max(-seen.values.min(), seen.values.max()))[1] - 1)
-    return 1.0 if 1e-100 < size < 1e100 else size
+    low, high = seen.values.min(), seen.values.max()
+    return 1.0 if is_moderate(low, high) else math.ldexp(1, math.frexp(max(-low, high))[1] - 1)
 
 
 def _mean_of(size: float, centre: float | None) -> Asking[float]:
     count, total = (yield partial(_exact_sum, size, centre)).each
-    return float(total / (count << _FINEST))
+    return float(total / (1 << _FINEST) / count)
 
 
 def _exact_sum(size: float, centre: float | None, values: Floats) -> Answers:
@@ -52,15 +58,42 @@ def _exact_sum(size: float, centre: float | None, values: Floats) -> Answers:
         if centre is not None:
             rest -= centre
             rest *= rest
-        while largest := max(np.maximum.reduce(rest), -np.minimum.reduce(rest)):
-            # Rounded to so coarse a grid, the values add up exactly in any order. What is left goes round again.
-            coarse = math.ldexp(1, math.frexp(largest)[1] + len(rest).bit_length())
-            rounded = rest + coarse
-            rounded -= coarse
-            rest -= rounded
-            numerator, denominator = float(np.add.reduce(rounded)).as_integer_ratio()
+        for part in _exact_parts(rest):
+            numerator, denominator = float(part).as_integer_ratio()
             total += numerator << (_FINEST + 1 - denominator.bit_length())
     return Answers(len(values), total)
+
+
+def _exact_parts(rest: Floats) -> Iterator[Floats]:
+    """Yield a few numbers that add up exactly to the sum along the last axis. The values are used up."""
+    while (largest := np.maximum(rest.max(axis=-1, keepdims=True), -rest.min(axis=-1, keepdims=True))).any():
+        # Rounded to so coarse a grid, the values add up exactly in any order. What is left goes round again.
+        coarse = np.ldexp(1.0, np.frexp(largest)[1] + rest.shape[-1].bit_length())
+        rounded = rest + coarse
+        rounded -= coarse
+        rest -= rounded
+        yield rounded.sum(axis=-1)
+
+
+def of_each_row(values: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return the mean, deviation and median of many short series with gaps, whose sizes are all `is_moderate`."""
+    found, step = [], max(_SUMMED_AT_ONCE // values.shape[1], 1)
+    for start in range(0, len(values), step):
+        ordered = np.sort(values[start : start + step])
+        gaps = np.isnan(ordered)
+        counts = ordered.shape[1] - gaps.sum(axis=1)
+        means = _row_sums(ordered.copy(), gaps) / counts
+        variances = _row_sums(np.square(ordered - means[:, None]), gaps) / counts
+        a, b = (ordered[np.arange(len(ordered)), at] for at in ((counts - 1) // 2, counts // 2))
+        found.append((means, np.sqrt(variances), np.where(a == b, a, a * 0.5 + b * 0.5) + 0.0))
+    means, deviations, medians = map(np.concatenate, zip(*found, strict=True))
+    return means, deviations, medians
+
+
+def _row_sums(values: Floats, gaps: Flags) -> Floats:
+    np.copyto(values, 0, where=gaps)
+    parts = np.column_stack([np.zeros(len(values)), *_exact_parts(values)])
+    return np.array(list(map(math.fsum, parts.tolist())))
 
 
 def quantile(seen: Seen, share: float) -> Asking[float]:

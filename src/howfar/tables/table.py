@@ -11,8 +11,8 @@ import polars as pl
 from howfar.engine.rows import Rows
 from howfar.errors import InputError
 from howfar.once import once
-from howfar.tables import names
-from howfar.tables.column import Column, Flags, Positions
+from howfar.tables import names, wide
+from howfar.tables.column import Column, Flags, Positions, Spelling
 from howfar.tables.ids import Lookup
 from howfar.tables.questions import Seen, run
 
@@ -49,6 +49,12 @@ class Table:
     @property
     def target(self) -> Column | None:
         return None if self.target_name is None else self.columns[self.target_name]
+
+    @once
+    def plain_numbers(self) -> dict[str, Spelling]:
+        """The columns in which a new row's number is taken as it is, with their spellings."""
+        columns = (each for each in self.columns.values() if each.kind == "number" and each.spelling.unit != "%")
+        return {each.name: each.spelling for each in columns}
 
     @once
     def lookup(self) -> Lookup:
@@ -95,10 +101,20 @@ class Table:
     def _learned(self) -> dict[object, Any]:
         return {}
 
+    def survey(self) -> None:
+        """Find the extremes and the gaps of many columns in one step, where that is quicker."""
+        wide.survey(self.columns.values(), len(self))
+
     def _learn(self, features: Sequence["Measured"]) -> Iterable[Any]:
+        from howfar.tables.features import Quantity
+
+        known = Quantity.learn_at_once(features, self)
         for feature in features:
-            values = feature.present(self)
-            yield run(feature.learn(Seen(values, is_all=True)), methodcaller("__call__", values))
+            if feature.lesson in known:
+                yield known[feature.lesson]
+            else:
+                values = feature.present(self)
+                yield run(feature.learn(Seen(values, is_all=True)), methodcaller("__call__", values))
 
     def count_gaps(self, name: str) -> int:
         return int(np.count_nonzero(self.columns[name].gaps()))

@@ -73,6 +73,9 @@ class ScannedTable(Table):
         changeable = ("target_name", "notes", "is_aggregated", "files")
         return replace(table, **{name: getattr(self, name) for name in changeable})
 
+    def survey(self) -> None:
+        """Outlines differ in length, and are short."""
+
     def _learn(self, features: Sequence[Measured]) -> Iterable[Any]:
         lessons = (about(each.present, each.learn(Seen(each.present(self), is_all=False))) for each in features)
         names = [name for each in features for name in each.columns]
