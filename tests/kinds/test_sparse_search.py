@@ -6,8 +6,9 @@ from oracles import assert_matches_match, assert_neighbors_match
 from scipy import sparse
 
 import howfar
-from howfar.api.calls import _source
 from howfar.codegen.target import target
+from howfar.engine.choose import open_source
+from howfar.inputs.sides import read_call
 
 
 def documents(rng, rows=900, columns=3000, words=5, values=None):
@@ -47,7 +48,7 @@ def test_search_equals_a_sort_of_the_matrix(rng, name, metric):
 
 @pytest.mark.parametrize("metric", ["cosine", "dot", "euclidean", "jaccard"])
 def test_the_data_above_do_reach_the_shortcut(rng, metric):
-    assert _source(SETS["ties"](rng), None, metric, {}).for_search(10, None)._skips
+    assert open_source(*read_call(SETS["ties"](rng), None, metric, {})).for_search(10, None)._skips
 
 
 def test_an_undefined_row_that_no_query_touches_is_still_reported(rng):
@@ -66,7 +67,7 @@ def test_many_references_in_several_blocks(rng, common, instructions):
         np.testing.assert_allclose(matrix, 1 - (X @ Y.T).toarray() / norms / norms[[0, 4500, 9000], None], atol=1e-15)
         np.testing.assert_array_equal(howfar.paired(X[[1] * 9001], Y, "cosine"), matrix[1])
         assert_neighbors_match(howfar.neighbors(X, Y, k=30, metric="cosine"), matrix)
-        source, part = _source(X, Y, "cosine", {}), np.empty((3, 4500))
+        source, part = open_source(*read_call(X, Y, "cosine", {})), np.empty((3, 4500))
         source.prepare()
         source.fill(range(3), range(4192, 8692), part)
     np.testing.assert_array_equal(part, matrix[:, 4192:8692])

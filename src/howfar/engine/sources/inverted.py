@@ -92,18 +92,16 @@ class Prepared:
         """
         quick = self.program.quick
         leaves = graph.walk(quick.result, quick.trusted_apart)
-        keys = self.row_values[
-            [of.detail for of in leaves if of.op == "row_value" and of.sides == graph.Y], : self.count
-        ]
+        read = [of.detail for of in leaves if of.op == "row_value" and of.sides == graph.Y]
+        keys = self.row_values[read, : self.count]
         is_odd = np.asarray(np.isnan(keys).any(axis=0))
         order = np.lexsort(keys) if len(keys) else np.arange(self.count)
         order = order[~is_odd[order]]
         is_first = np.ones(len(order), bool)
         is_first[1:] = (keys[:, order[1:]] != keys[:, order[:-1]]).any(axis=0)
         chosen = order[is_first]
-        return np.ascontiguousarray(
-            self.row_values[:, np.resize(chosen, len(chosen) + -len(chosen) % LANES)]
-        ), np.flatnonzero(is_odd)
+        table = self.row_values[:, np.resize(chosen, len(chosen) + -len(chosen) % LANES)]
+        return np.ascontiguousarray(table), np.flatnonzero(is_odd)
 
 
 class Inverted:

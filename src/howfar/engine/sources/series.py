@@ -9,13 +9,12 @@ from howfar.codegen import series, series_search
 from howfar.codegen.series import Setting, Walk
 from howfar.codegen.target import target
 from howfar.codegen.tiles import ROW_MULTIPLE
-from howfar.engine.choose import open_source
 from howfar.engine.collectors import Collector, Integers
 from howfar.engine.kinds import SeriesRows
-from howfar.engine.nearest import nearest
-from howfar.engine.recipe import Recipe, make_recipe
-from howfar.engine.rows import DOUBLE, SINGLE, Rows
+from howfar.engine.recipe import Recipe
+from howfar.engine.rows import DOUBLE, SINGLE
 from howfar.engine.source import Floats, Kept, TileSource
+from howfar.engine.sources import point_sets
 from howfar.formula.matching import Matching
 
 _CELL_SECONDS = 1.6e-9  # for one lane or for all
@@ -26,8 +25,6 @@ _CELLS_TO_GATHER = 8
 _BLOCKS_WITHOUT_BOUNDS = 6
 _USUAL_SAVING = 4
 _SPARE = 8
-# What two searches take, and for each coordinate more. Wider points are summed in blocks, unlike those of a walk.
-_SEARCH_SECONDS, _POINT_SECONDS, _MOST_SEARCHED_CHANNELS = 2e-3, 1e-7, 256
 # A smaller distance may have lost its squares to underflow. Only values outside _ORDINARY can give one, or overflow.
 _SMALLEST_SAFE, _ORDINARY, _RESCALING = 1e-140, (1e-120, 1e120), 2.0**600
 
@@ -48,6 +45,9 @@ class Steps(NamedTuple):
         sizes, lengths = np.abs(values), np.diff(offsets)
         is_ordinary = sizes.max(initial=0) < _ORDINARY[1] and not sizes[sizes < _ORDINARY[0]].any()
         return cls(values, offsets, lengths, int(lengths.max(initial=0)), bool(is_ordinary))
+
+    def of_row(self, row: int) -> Floats:
+        return self.values[self.offsets[row] : self.offsets[row + 1]]
 
 
 class SeriesSource(TileSource):
@@ -74,7 +74,7 @@ class SeriesSource(TileSource):
         x_steps, y_steps = (len(side.values) / max(len(side.lengths), 1) + 1 for side in (self._x, self._y))
         self._band = min(x_steps, 2 * self._window + 1)
         self._walk_seconds = self.pair_seconds = self._band * y_steps * channels * _CELL_SECONDS
-        self._search_seconds = _SEARCH_SECONDS + (x_steps + y_steps) * channels * _POINT_SECONDS
+        self._search_seconds = point_sets.seconds((x_steps + y_steps) * channels)
 
     def prepare(self) -> None:
         """`paired` does not prepare, and walks once for each pair. A block walks once for each panel."""
@@ -83,7 +83,7 @@ class SeriesSource(TileSource):
 
     def _searches_points(self) -> bool:
         """Return whether the rows are sets of so many points that searching them beats walking them."""
-        can = self._uses_bounds and not self._walk.in_order and self._walk.channels <= _MOST_SEARCHED_CHANNELS
+        can = self._uses_bounds and not self._walk.in_order and self._walk.channels <= point_sets.MOST_CHANNELS
         return can and self.pair_seconds > self._search_seconds
 
     def for_search(self, k: int | None, radius: float | None) -> TileSource:
@@ -148,22 +148,16 @@ class SeriesSource(TileSource):
 
     def _pairs(self, rows: Integers, columns: Integers) -> Floats:
         if self._searches_points():
-            return np.array(list(map(self._furthest_point, rows, columns)))
+            return np.array(list(map(self._searched_pair, rows, columns)))
         distances = self._scaled_pairs(rows, columns, 1, 1)
         self._repair(distances, rows, columns)
         return distances
 
-    def _furthest_point(self, row: int, column: int) -> float:
-        """Return the Hausdorff distance from each point's nearest in the other set. It has the bits of a walk."""
-        sets = [
-            Rows(side.values[side.offsets[i] : side.offsets[i + 1]], "")
-            for side, i in ((self._x, row), (self._y, column))
-        ]
-        if not all(map(len, sets)):
-            return float(self._settings[Setting.UNDEFINED])
-        with config.settings(progress=False):
-            sources = (open_source(make_recipe("euclidean", {}), one, other) for one, other in (sets, sets[::-1]))
-            return float(self.dtype.type(max(nearest(source, 1, leave_out_own=False)[0].max() for source in sources)))
+    def _searched_pair(self, row: int, column: int) -> float:
+        x, y = self._x.of_row(row), self._y.of_row(column)
+        distance = point_sets.hausdorff(x, y) if len(x) and len(y) else self._settings[Setting.UNDEFINED]
+        with np.errstate(over="ignore"):
+            return float(self.dtype.type(distance))
 
     def _scaled_pairs(self, rows: Integers, columns: Integers, shrink: float, grow: float) -> Floats:
         out = np.empty(len(rows))
