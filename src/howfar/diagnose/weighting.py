@@ -5,6 +5,7 @@ analysis. The weights go down the gradient of the squared error, and the neighbo
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -45,8 +46,12 @@ def learn_weights(
     before = np.array([given.get(vote[0], 1.0) for vote in votes])
 
     def by_name(weights: Floats) -> dict[str, float]:
-        return given | {name: float(weight) for vote, weight in zip(votes, weights, strict=True) for name in vote}
+        return {name: float(weight) for vote, weight in zip(votes, weights, strict=True) for name in vote}
 
+    # Each round takes rows from the table, which costs time for every column in it, weighed or not.
+    weighed = {name: space.table.columns[name] for vote in votes for name in vote}
+    table = replace(space.table, columns=weighed, id_name=None, target_name=None)
+    space = Space.of_table(table, replace(space.choices, weights=by_name(before)))
     logs = np.zeros(len(votes))
     for done in range(_ROUNDS):
         sample = Sample(queries, seed + done)
@@ -59,7 +64,7 @@ def learn_weights(
         logs = _descend(logs, parts, *_aims(values, is_class, rows, near))
     factors = np.exp(logs - logs.max())
     weights = np.where(factors < _NEGLIGIBLE, 0, factors * before)
-    return by_name(np.array([float(f"{weight:.2g}") for weight in weights / weights.mean()]))
+    return given | by_name(np.array([float(f"{weight:.2g}") for weight in weights / weights.mean()]))
 
 
 def _aims(values: NDArray[Any], is_class: bool, rows: Any, near: Any) -> tuple[Floats, Floats]:
