@@ -132,6 +132,7 @@ def _of_ignored(cells: pl.Series, like: Column) -> Tally:
     """Text that occurs once in a sample may still repeat in the whole."""
     tally = Tally(int(gap_cells(cells).sum()))
     if like.labels is not None:
+        cells = cells if cells.dtype.is_numeric() else cells.cast(pl.String)  # categories hash by process
         tally.hashes = np.sort(hashes_of(cells.filter(~gap_cells(cells, GAP_WORDS))))
     return tally
 
