@@ -23,6 +23,8 @@ _MARGIN, _MARGIN_KM = 1e-6, 1e-9
 _GEODESIC_SECONDS, _WORTH_CHORDS = 7e-7, 5e-4
 # With more queries and pairs than this, the chords' references are prepared once for all blocks.
 _FEW_QUERIES, _FEW_PAIRS = 256, 1 << 24
+# Each block starts a search of its own, so less work than this is done as one.
+_WORTH_THREADS = 3e-3
 _FIRST_FOR_A_RADIUS, _GROWTH, _CANDIDATES_AT_ONCE = 16, 4, 1 << 17
 
 
@@ -69,6 +71,7 @@ class _ByChords(TileSource):
         self._needed = 0 if k is None else k + (self.queries is self.references)
         self._first = min(self._needed + 2 if k else _FIRST_FOR_A_RADIUS, self.shape[1])
         self.pair_seconds, self.most_rows = self._first * _GEODESIC_SECONDS / self.shape[1], 1 << 13
+        self.parallel = blocks.seconds(self) > _WORTH_THREADS
         store = {} if kept is None else kept
         if _ByChords not in store:
             store[_ByChords] = _in_space(self.references.values)
