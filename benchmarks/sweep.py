@@ -212,10 +212,16 @@ def fitted():
             close(got, distance.squareform(distance.pdist(X, metric)))
 
         yield Workload(f"fitted {metric} {n}x{n}x{d}", ours, {"SciPy": peer}, check, 1)
+    for metric in ("seuclidean", "mahalanobis"):
+        X, Y = rows(1, 200_000, 16)
+        given = {"V": Y.var(axis=0, ddof=1)} if metric == "seuclidean" else {"VI": np.linalg.inv(np.cov(Y.T))}
+        ours, peer = (partial(call, X, Y, metric) for call in (howfar.pairwise, distance.cdist))
+        yield Workload(f"fitted {metric} 1x200000x16", ours, {"SciPy": peer}, matrix_check(X, Y, metric, **given), 1)
 
 
 def ratings():
-    for share, (n, d) in product((0.5, 0.9, 0.98), ((301, 2001),)):
+    n, d = 301, 2001
+    for share in (0.5, 0.9, 0.98):
         X = rows(n, 0, d)[0]
         X[np.random.default_rng(1).random(X.shape) < share] = np.nan
         ours, peer = partial(howfar.similarity, X, metric="pearson", missing="skip", undefined="nan"), pd.DataFrame(X.T)
