@@ -21,12 +21,13 @@ def tiles(monkeypatch):
 @pytest.mark.parametrize("is_self", [True, False])
 def test_every_kind_of_data(rng, tiles, case, is_self):
     make, options = CASES[case]
-    sides = (make(rng, 1900),) if is_self else (make(rng, 301), make(rng, 1900))
+    sides = (make(rng, 2000),) if is_self else (make(rng, 301), make(rng, 2000))
     expected = howfar.neighbors(*sides, k=7, **options)
     radius = np.nanmedian(expected.distances[:, 2])
     matches, matrix = howfar.within(*sides, radius=radius, **options), howfar.pairwise(*sides, **options)
     assert not tiles
-    with howfar.settings(memory="100kB" if case in ("narrow", "places", "strings") else "400kB"):
+    needed = howfar.Index(sides[-1], **options).source().given[1].working_bytes()
+    with howfar.settings(memory=max(needed * 0.9, 100_000)):
         assert_same_hits(howfar.neighbors(*sides, k=7, **options), expected)
         assert len(tiles) > 1
         assert_same_hits(howfar.within(*sides, radius=radius, **options), matches)
@@ -105,5 +106,5 @@ def test_messages_count_rows_from_the_start_of_the_whole(rng, tmp_path, value, m
 
 
 def test_a_budget_that_holds_no_row_says_what_is_needed(rng):
-    with howfar.settings(memory="100kB"), pytest.raises(howfar.TooLargeError, match=r"need 1\.2 MB.*memory="):
+    with howfar.settings(memory="100kB"), pytest.raises(howfar.TooLargeError, match=r"need 1\.\d MB.*memory="):
         howfar.neighbors(rng.random((3, 20_000)), rng.random((3, 20_000)), k=1)

@@ -271,6 +271,43 @@ def unpack_kernel(target: Target, element: object) -> Function:
 
 
 @kernel
+def merge_kernel(target: Target, element: object) -> Function:
+    """merge(distances, indices, distances, indices, distances, indices): the best of two sorted lists, into the third.
+
+    Each has a contiguous row for each query. An index of LAST is no entry, wherever it stands.
+    """
+    code = new_function(target, [Array] * 6)
+    given: list[Array]
+    *given, distances, indices = code.args
+    k, nothing = indices.shape(1), (code.value(LAST).to(INT128) << 64) | code.value(LAST).to(INT128)
+    with code.loop(0, indices.shape(0)) as query:
+        places = [code.variable(0), code.variable(0)]
+
+        def head(which: int) -> Value:
+            values, positions, place = given[2 * which], given[2 * which + 1], places[which]
+            length = positions.shape(1)
+            last = query * length + length - 1
+
+            def index() -> Value:
+                return positions.data(INT)[(query * length + place.value).min(last)]
+
+            with code.as_long_as(lambda: (place.value < length) & (index() == LAST)):
+                place.value += 1
+            entry = _encode(values.data(element)[(query * length + place.value).min(last)].to(DOUBLE), index())
+            return (place.value < length).choose(entry, nothing)
+
+        with code.loop(query * k, query * k + k) as i:
+            first, second = head(0), head(1)
+            takes_first = first < second
+            distance, indices.data(INT)[i] = _decode(takes_first.choose(first, second))
+            distances.data(element)[i] = (distance != distance).choose(math.nan, distance).to(element)
+            places[0].value += takes_first.to(INT)
+            places[1].value += 1 - takes_first.to(INT)
+    code.finish()
+    return code
+
+
+@kernel
 def offer_pairs_kernel(target: Target) -> Function:
     """offer_pairs(collector, queries, indices, distances): search single pairs, in float64."""
     code = new_function(target, [Array] * 4)

@@ -8,7 +8,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from howfar.codegen.lists import LAST
+from howfar.codegen.builder import float_type
+from howfar.codegen.lists import LAST, merge_kernel
+from howfar.codegen.target import target
 from howfar.engine import blocks, collectors, memory, schedule
 from howfar.engine.collectors import Best, Integers, Lists
 from howfar.engine.source import Floats, TileSource
@@ -22,7 +24,6 @@ _ENTRIES_IN_A_TASK = 1 << 16
 # Mirroring keeps every query's list at once, so it is for the lists that are small beside the work.
 _MOST_MIRRORED_BYTES = 1 << 30
 _PAIRS_PER_MIRRORED_ENTRY = 64
-_MERGE_SECONDS = 2e-8
 _WAYS_OUT = "Ask for a smaller k, or write the lists to disk with out='neighbors.parquet'."
 
 
@@ -124,19 +125,14 @@ def nearest_both_ways(source: TileSource, k: int, *bounds: Floats | None) -> lis
 
 
 def merged(parts: Sequence[tuple[Floats, Integers]], k: int) -> tuple[Floats, Integers]:
-    """Return the best k of several lists for the same queries. The position LAST stands for no entry."""
-    count = len(parts[0][0])
-    found = new_lists(count, k, parts[0][0].dtype)
-
-    def work(rows: range) -> Iterator[float]:
-        best = Best(range(len(rows)), False, k, sum(indices.shape[1] for _, indices in parts))
-        for distances, indices in parts:
-            is_entry = indices[rows.start : rows.stop] != LAST
-            distances, indices = (each[rows.start : rows.stop][is_entry] for each in (distances, indices))
-            best.offer_pairs(np.repeat(np.arange(len(rows)), is_entry.sum(axis=1)), indices, distances.astype(float))
-        collectors.unpack(best.ranked(), collectors.positions(rows, None) * k, *found)
-        yield 0
-
-    strips = schedule.cut(range(count), _ENTRIES_IN_A_TASK // k)
-    schedule.run(strips, work, threads=schedule.threads_for(count * k * _MERGE_SECONDS))
+    """Return the best k of several sorted lists for the same queries. The position LAST stands for no entry."""
+    count, dtype = len(parts[0][0]), parts[0][0].dtype
+    merge = merge_kernel(target(), float_type(dtype))
+    found = nothing = np.full((count, 1), np.nan, dtype), np.full((count, 1), LAST)
+    filled = [part for part in parts if part[1].shape[1]] or [nothing]
+    if len(filled) > 1:
+        found = filled.pop()
+    for part in filled:
+        before, found = found, new_lists(count, k, dtype)
+        merge(*map(np.ascontiguousarray, (*before, *part)), *found)
     return found

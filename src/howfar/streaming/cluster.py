@@ -71,7 +71,8 @@ class ClusterRunner(Runner):
 
     def submit(self, function: Callable[..., Any], *arguments: Any, work: float = 0) -> Handle:
         name = f"howfar-{function.__name__.strip('_')}-{uuid.uuid4().hex}"
-        future = self._started(self._client.submit, _on_worker, self._settings, function, *arguments, key=name)
+        options = {"key": name, "priority": 0 if work else 1}  # what is quick goes first, since tiles wait for it
+        future = self._started(self._client.submit, _on_worker, self._settings, function, *arguments, **options)
         if work:
             self._running[future] = work
         return future
@@ -83,8 +84,13 @@ class ClusterRunner(Runner):
         self._futures.add(future)
         return future
 
+    def defer(self, function: Callable[..., Any], *arguments: Any) -> Handle:
+        return [_Deferred(function), *arguments]  # Dask finds futures in a list
+
     def is_done(self, handle: Handle) -> bool:
-        return bool(handle.done())
+        if isinstance(handle, list):
+            return all(map(self.is_done, handle))
+        return not isinstance(handle, distributed.Future) or handle.done()
 
     def result(self, handle: Handle) -> Any:
         while True:
@@ -136,7 +142,19 @@ class ClusterRunner(Runner):
 def _on_worker(settings: dict[str, Any], function: Callable[..., Any], *arguments: Any) -> Any:
     """A worker runs a task on each of its threads, so a task takes one."""
     with config.settings(**settings):
-        return function(*arguments)
+        return function(*map(_resolved, arguments))
+
+
+class _Deferred:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+
+
+def _resolved(argument: Any) -> Any:
+    if type(argument) is not list:
+        return argument
+    items = list(map(_resolved, argument))
+    return items[0].function(*items[1:]) if items and isinstance(items[0], _Deferred) else items
 
 
 @contextmanager

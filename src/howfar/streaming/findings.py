@@ -1,7 +1,7 @@
 """What a search has found for one strip of queries so far, and how a tile adds to it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
@@ -44,6 +44,8 @@ class Search(ABC, Generic[Found]):
     working_bytes: float
     held_bytes: float
     share_for_rows = 1.0
+    # Turns findings into ones that hold no hits and still narrow a search, if they can.
+    only_bounds: Callable[[Any], Any] | None = None
 
     def within_budget(self, budget: int) -> "Search[Found]":
         """Return the search for a result that is not kept, in which no strip's part of it may outgrow the budget."""
@@ -62,7 +64,7 @@ class Search(ABC, Generic[Found]):
         """Return the result for a strip of `count` queries, or None if it needs more memory than it may have."""
 
 
-# Distances and positions, as queries x k. A list that is not full yet ends in the position LAST.
+# Distances and positions, as queries x k. A list that is not full yet ends in NaN and the position LAST.
 Lists: TypeAlias = tuple[Floats, Integers]
 
 
@@ -72,6 +74,7 @@ class Nearest(Search[Lists]):
 
     def __post_init__(self) -> None:
         self.working_bytes, self.held_bytes = 96 * self.k, 16 * self.k
+        self.only_bounds = _only_bounds
 
     def extend(self, tile: Tile, before: Sequence[Lists]) -> Lists:
         before = self._merged(before)
@@ -101,7 +104,11 @@ class Nearest(Search[Lists]):
         return [nearest.merged(found, self.k)] if len(found) > 1 else found
 
     def _bounds(self, found: Sequence[Lists]) -> Floats | None:
-        return np.where(found[0][1][:, -1] == LAST, np.nan, found[0][0][:, -1]) if found else None
+        return found[0][0][:, -1] if found else None
+
+
+def _only_bounds(found: Lists) -> Lists:
+    return found[0][:, -1:], np.full((len(found[0]), 1), LAST)
 
 
 def _shift(indices: Integers, start: int) -> None:

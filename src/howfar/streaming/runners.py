@@ -51,6 +51,10 @@ class Runner:
         self._progress.show(self._done)
         return value
 
+    def defer(self, function: Callable[..., Any], *arguments: Any) -> Handle:
+        """Leave a quick call to each task that is given its handle. As a task of its own, it would wait in line."""
+        return function(*arguments)
+
     def read_ahead(self, block: Handle) -> None:
         """Decode the next block while this one is searched. If that fails, it fails again when the block is used."""
         if self.is_local and config.thread_count() > 1:

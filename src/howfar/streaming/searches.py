@@ -1,9 +1,9 @@
 """The order in which a search goes through its tiles."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import compress, zip_longest
+from operator import getitem
 from typing import Any
 
 from howfar import config
@@ -36,12 +36,25 @@ def search_strips(tiler: Tiler, search: Search[Any], is_kept: bool) -> Iterator[
     return _StripByStrip(tiler, search, sizes.strip, tiler.blocks(sizes.block)).results(tiler.strips(sizes.strip))
 
 
-def _take_finished(runner: Runner, handles: list[Handle]) -> list[Handle]:
-    """A task merges the findings that are ready, and searches within their bounds. It never waits for the others."""
-    is_done = [runner.is_done(handle) for handle in handles]
-    taken = [handle for handle, done in zip(handles, is_done, strict=True) if done]
-    handles[:] = [handle for handle, done in zip(handles, is_done, strict=True) if not done]
-    return taken
+class _Findings:
+    """What the tasks of one strip have found or will find. A task merges what is ready, and waits for nothing else."""
+
+    def __init__(self, runner: Runner, search: Search[Any], first: Handle = None) -> None:
+        self._runner, self._only_bounds, self._bounds_from = runner, search.only_bounds, first
+        self.handles: list[Handle] = [] if first is None else [first]
+
+    def take(self) -> list[Handle]:
+        """Return what the next task is to start from. If others have taken it all, that is at least its bounds."""
+        is_done = [self._runner.is_done(handle) for handle in self.handles]
+        taken = list(compress(self.handles, is_done))
+        self.handles = [handle for handle, done in zip(self.handles, is_done, strict=True) if not done]
+        if self._only_bounds is None or self._runner.is_local:
+            self._bounds_from = None
+        elif taken:
+            self._bounds_from = taken[-1]
+        elif self._bounds_from is not None:
+            return [self._runner.defer(self._only_bounds, self._bounds_from)]
+        return taken
 
 
 class _StripByStrip:
@@ -72,7 +85,7 @@ class _StripByStrip:
             yield rest, self._submit(rest)
 
     def _submit(self, strip: range) -> Handle:
-        tiler, runner, found = self._tiler, self._tiler.runner, list[Handle]()
+        tiler, runner, found = self._tiler, self._tiler.runner, _Findings(self._tiler.runner, self._search)
         queries, upcoming = tiler.strip(strip), self._only_block or tiler.block(self._blocks[0])
         runner.read_ahead(upcoming)
         for columns, following in zip_longest(self._blocks, self._blocks[1:]):
@@ -80,27 +93,29 @@ class _StripByStrip:
             references, upcoming = upcoming, following and tiler.block(following)
             if following:
                 runner.read_ahead(upcoming)
-            before, work = _take_finished(runner, found), len(strip) * len(columns)
-            found.append(runner.submit(_search, tiler.job, self._search, queries, references, before, work=work))
-        return runner.submit(_finish, self._search, strip, found)
+            before, work = found.take(), len(strip) * len(columns)
+            task = runner.submit(_search, tiler.job, self._search, queries, references, before, work=work)
+            found.handles.append(task)
+        return runner.submit(_finish, self._search, strip, found.handles)
 
 
 def _each_pair_once(tiler: Tiler, search: Search[Any], strips: Sequence[range]) -> Iterator[tuple[range, Handle]]:
     """The diagonal comes first, and gives every query a bound."""
-    runner, found = tiler.runner, defaultdict[range, list[Handle]](list)
+    runner, found = tiler.runner, dict[range, _Findings]()
     for gap in range(len(strips)):
         for rows, columns in zip(strips, strips[gap:], strict=False):
             runner.wait_for_room()
             references, work = tiler.block(columns), len(rows) * len(columns)
             if not gap:
-                found[rows].append(runner.submit(_search, tiler.job, search, references, references, [], work=work))
+                task = runner.submit(_search, tiler.job, search, references, references, [], work=work)
+                found[rows] = _Findings(runner, search, task)
                 continue
-            before = [_take_finished(runner, found[strip]) for strip in (rows, columns)]
+            before = [found[strip].take() for strip in (rows, columns)]
             task = runner.submit(_search_both, tiler.job, search, tiler.strip(rows), references, *before, work=work)
-            found[rows].append(runner.submit(_only, task, rows))
-            found[columns].append(runner.submit(_only, task, columns))
+            for strip in (rows, columns):
+                found[strip].handles.append(runner.defer(getitem, task, strip))
     for strip in strips:
-        yield strip, runner.submit(_finish, search, strip, found.pop(strip))
+        yield strip, runner.submit(_finish, search, strip, found.pop(strip).handles)
 
 
 def _search(job: Job, search: Search[Any], queries: Block, references: Block, before: Sequence[Any]) -> Any:
@@ -115,10 +130,6 @@ def _search_both(
         mine, theirs = search.extend_both(Tile(source, queries.span, references.span, job.is_self), before, mirror)
     del source  # and what it has prepared, before the way back is
     return {queries.span: mine, references.span: theirs or _search(job, search, references, queries, mirror)}
-
-
-def _only(found: dict[range, Any], strip: range) -> Any:
-    return found[strip]
 
 
 def _finish(search: Search[Any], strip: range, found: Sequence[Any]) -> Any:

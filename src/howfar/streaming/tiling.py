@@ -10,10 +10,12 @@ from howfar.streaming.blocks import Block
 from howfar.streaming.calls import Side, TiledCall
 from howfar.streaming.runners import Handle, Runner, open_runner
 
-# Enough that the last task does not leave the other workers idle for long.
-_TASKS_PER_THREAD = 8
+# Enough that the last task does not leave the other workers idle for long. A long job can afford more of them.
+_FEWEST_PER_THREAD, _MOST_PER_THREAD, _LONG_TASK = 4, 16, 4.0
 # A shorter task is mostly the scheduler's overhead.
 _SHORTEST_TASK = 0.05
+# Starting a query on another block costs about as much as preparing this many references for another strip.
+_QUERY_COST = 100
 # The rest is for the last strip's result, which is still being written.
 _USABLE = 0.8
 
@@ -48,7 +50,8 @@ class Tiler:
 
     def _block(self, side: Side, span: range, is_reused: bool) -> Handle:
         parts = self.runner.parts(side.scan.stored, span)
-        return self.runner.submit(Block, self._readings[id(side)], span, parts, is_reused)
+        make = self.runner.submit if is_reused else self.runner.defer
+        return make(Block, self._readings[id(side)], span, parts, is_reused)
 
     def strips(self, size: float) -> list[range]:
         return self.call.queries.scan.stored.spans(size)
@@ -65,11 +68,12 @@ class Tiler:
         for_block = min(m * reference_bytes, room - max(min(n * query_bytes, room / 2), query_bytes))
         strip, block = min((room - for_block) / query_bytes, n), for_block / reference_bytes
         strips, blocks = (math.ceil(count / max(int(size + 1e-6), 1)) for count, size in ((n, strip), (m, block)))
-        # Every task reads the side that is not split, so that should be the shorter.
-        if m > n:
-            blocks = max(blocks, math.ceil(self._tasks_wanted() / strips))
-        else:
-            strips = max(strips, math.ceil(self._tasks_wanted() / blocks))
+        wanted = self._tasks_wanted()
+        # A single block is prepared once by each worker. Else the cut is the one with the least work done over again.
+        if blocks > 1 or n * _QUERY_COST < m * self.runner.width:
+            best = math.sqrt(wanted * m / (n * _QUERY_COST))
+            blocks = max(blocks, min(round(best), math.ceil(wanted / strips)))
+        strips = max(strips, math.ceil(wanted / blocks))
         return Sizes(math.ceil(n / strips), math.ceil(m / blocks))
 
     def square_size(self, result_bytes: float, share: float = 1.0) -> int:
@@ -84,7 +88,8 @@ class Tiler:
             return 1
         seconds = math.prod(self.call.shape) * self.call.sample.pair_seconds
         seconds += sum(self.call.shape) * self.call.sample.row_seconds
-        return max(min(_TASKS_PER_THREAD * self.runner.width, int(seconds / _SHORTEST_TASK)), 1)
+        each = min(max(int(seconds / self.runner.width / _LONG_TASK), _FEWEST_PER_THREAD), _MOST_PER_THREAD)
+        return max(min(each * self.runner.width, int(seconds / _SHORTEST_TASK)), 1)
 
     def _check_room(self, room: float, needed: float) -> None:
         if needed > room:
