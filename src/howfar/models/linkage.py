@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
+from scipy.cluster.hierarchy import linkage as link
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -23,14 +24,13 @@ _FEW_ROWS = 4000
 
 def merges_of(rows: TileSource, linkage: str) -> Floats:
     """For Ward's linkage, the rows are vectors under Euclidean distance."""
-    import fastcluster
-
     count = rows.shape[0]
     if linkage in ("ward", "single") and count > _FEW_ROWS:
         return _merges_along(ward_edges(rows.references.values) if linkage == "ward" else _spanning_edges(rows), count)
     ways_out = "Ward's and single linkage need no such list, and neither does method='kmedoids'. Or pass sample=."
-    check_fits(count * (count - 1) * 4.5, f"For {linkage} linkage, the list of all pairs of {count:,} rows", ways_out)
-    return np.asarray(fastcluster.linkage(_lengths(condensed(rows)), linkage, preserve_input=False))
+    # SciPy works on a copy of the list.
+    check_fits(count * (count - 1) * 8.5, f"For {linkage} linkage, the list of all pairs of {count:,} rows", ways_out)
+    return np.asarray(link(_lengths(condensed(rows)), linkage))
 
 
 def _lengths(distances: Any) -> Floats:
