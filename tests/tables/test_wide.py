@@ -34,7 +34,13 @@ def test_together_or_alone(frame, tmp_path, monkeypatch, form, missing):
 
     def answers():
         space = Space(data, missing=missing)
-        return space.decisions(), space.transform(), space.matrix(new)[0], space.matrix(pl.from_pandas(new))[0]
+        return (
+            space.decisions(),
+            space.transform(),
+            space.transform(new),
+            space.matrix(new)[0],
+            space.matrix(pl.from_pandas(new))[0],
+        )
 
     together = answers()
     monkeypatch.setattr(wide, "is_wide", lambda rows, columns: False)

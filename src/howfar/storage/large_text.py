@@ -16,6 +16,7 @@ from howfar.storage.stored import Part, Stamp, Stored
 # The bytes, their copy as UTF-8, and the cells.
 _COPIES = 3
 _BYTES_FOR_A_CELL = 16
+_SMALLEST_TOP = 1 << 16
 
 
 class _Text(NamedTuple):
@@ -35,18 +36,20 @@ class _Text(NamedTuple):
 class _Chunk(Part):
     def __init__(self, text: _Text, count: int) -> None:
         super().__init__(count)
-        self._text, self.columns = text, text.dialect.layout.names
+        self._text, self._columns = text, text.dialect.layout.names
 
     def read(self) -> pl.DataFrame:
         text = self._text
         text.stamp.check()
         with open(text.stamp.path, "rb") as file:
             file.seek(text.offset)
-            return (
-                text.parse(file.read(text.size))
-                .frame[self.span.start : self.span.stop]
-                .select(pl.selectors.by_name(self.columns))
-            )
+            frame = text.parse(file.read(text.size)).frame
+        return frame[self.span.start : self.span.stop, self._columns]
+
+    def select(self, columns: Sequence[str]) -> "_Chunk":
+        chunk = copy(self)
+        chunk._columns = list(columns)
+        return chunk
 
 
 class StoredText(Stored):
@@ -57,9 +60,7 @@ class StoredText(Stored):
         self.layout = layout
 
     def select(self, columns: Sequence[str]) -> "StoredText":
-        parts = list(map(copy, self.parts))
-        for part in parts:
-            vars(part)["columns"] = list(columns)
+        parts = [part.select(columns) for part in self.parts if isinstance(part, _Chunk)]
         return StoredText(parts, self.row_bytes, self.layout)
 
     def without_last_row(self) -> "StoredText":
@@ -73,8 +74,9 @@ def open_text(path: str, name: str, options: FileOptions, chunk_bytes: int) -> S
         if b"\0" in top or (b"\n" not in top and b"\r" in top[:-1]):
             return None
         file.seek(0)
-        top = b"".join(itertools.islice(file, HEAD * HEAD if b'"' in top else HEAD))
-        top = top[: _end_of_rows(top)]
+        size = max(sum(map(len, itertools.islice(file, HEAD))), _SMALLEST_TOP)
+        file.seek(0)
+        top = b"".join(itertools.islice(_chunks(file, size), 2))  # a stray quote can end the first chunk early
         encoding, notes = find_encoding(top, name, options.encoding)
         dialect = find_dialect(as_utf8(top, name, encoding), name, options.header, options.separator)
         if (first_line := dialect.first_line) is None:

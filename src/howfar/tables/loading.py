@@ -1,4 +1,4 @@
-"""From a path, a frame or an array to a Table: training rows are judged, and new rows are read like them."""
+"""From a path, a frame or an array to a judged Table."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from howfar.errors import InputError, check_choice, suggest
+from howfar.errors import InputError, check_choice
 from howfar.storage.reading import FileOptions
 from howfar.tables import ids, names, totals, wide
 from howfar.tables.column import Column, Variety, gap_cells
@@ -15,7 +15,7 @@ from howfar.tables.declared import Declared, read_kinds
 from howfar.tables.judge import is_whole, judge, obey
 from howfar.tables.parsing import Parser
 from howfar.tables.places import pair_places
-from howfar.tables.repeats import REPEATS, aggregate, settle_repeats
+from howfar.tables.repeats import REPEATS, settle_repeats
 from howfar.tables.sources import Source, open_table
 from howfar.tables.table import Table
 
@@ -62,7 +62,8 @@ def judge_table(source: Source, parser: Parser, options: TableOptions) -> Table:
     chosen = None if options.columns is None else _names(options.columns, present, "columns")
     left_out = dict.fromkeys(_names(() if options.ignore is None else options.ignore, present, "ignore"), "as given")
     left_out |= {name: "as given" for name, (kind, _) in declared.items() if kind == "ignored"}
-    plain = wide.measurements(raw.frame, {name: cells.dtype for name, cells in present.items()})
+    types = {name: cells.dtype for name, cells in present.items()}
+    plain = wide.measurements(raw.frame, types)
     taken = {*left_out, target, *(name for name in plain if not names.says_id(name))}
     id_name, id_reason, labels = _choose_id(source, parser.varieties, options, declared, chosen, taken)
     if id_name is not None and id_name == target:
@@ -92,8 +93,7 @@ def judge_table(source: Source, parser: Parser, options: TableOptions) -> Table:
     if (raw.lines or raw.separator) and not raw.has_header and chosen is None and not (target or declared):
         columns |= _label_of_series(list(columns.values()))
     return Table(
-        columns
-        | _with_cell_types({name: each for name, each in columns.items() if each is not plain.get(name)}, present),
+        {name: each if each is plain.get(name) else each.given_as(types[name]) for name, each in columns.items()},
         labels,
         raw.name,
         id_name,
@@ -104,48 +104,6 @@ def judge_table(source: Source, parser: Parser, options: TableOptions) -> Table:
         decimal=options.decimal,
         encoding=options.file.encoding,
     )
-
-
-def load_new_rows(data: Any, training: Table, needed: list[str]) -> Table:
-    """Read the columns that a fitted space needs, each as its training column was read."""
-    flat_is_row = len(needed) > 1 or hasattr(data, "iloc")
-    data, plain = _without_plain_numbers(data, training, needed)
-    rest = [name for name in needed if name not in plain]
-    source = open_table(data, "the new rows", file_options_like(training), flat_is_row)
-    parser = Parser(source.table, training.decimal)
-    totals.drop(source.table, parser)
-    table = parse_new_rows(source, parser, training, rest, align(source, training, rest))
-    table.columns.update((name, plain[name]) for name in needed if name in plain)
-    return aggregate(table) if training.is_aggregated and table.id_name else table
-
-
-def file_options_like(training: Table) -> FileOptions:
-    return FileOptions(header=True if training.has_header else None, encoding=training.encoding)
-
-
-def parse_new_rows(source: Source, parser: Parser, training: Table, needed: list[str], found: dict[str, str]) -> Table:
-    """`found` is what `align` returns."""
-    raw = source.table
-    cells = {name: raw.frame.get_column(found[name]) for name in needed}
-    columns = _with_cell_types({name: parser.read_like(cells[name], training.columns[name]) for name in cells}, cells)
-    id_name = training.id_name if training.id_name in found else None
-    labels, library = _ids(source, id_name and found[id_name]), source.library or training.library
-    return Table(columns, labels, raw.name, id_name, library=library, decimal=training.decimal)
-
-
-def _without_plain_numbers(data: Any, training: Table, needed: list[str]) -> tuple[Any, dict[str, Column]]:
-    """Return the rest of a wide frame of new rows, and its columns that need no parsing."""
-    if len(needed) < 2 or not training.has_header:
-        return data, {}
-    likes = training.plain_numbers
-    rest, taken, values = wide.take_numbers(data, likes)
-    return rest, {
-        name: Column(name, "number", "", row, None, likes[name]) for name, row in zip(taken, values, strict=True)
-    }
-
-
-def _with_cell_types(columns: dict[str, Column], cells: dict[str, pl.Series]) -> dict[str, Column]:
-    return {name: column.given_as(cells[name].dtype) for name, column in columns.items()}
 
 
 def _names(given: Any, present: Collection[str], option: str) -> list[str]:
@@ -173,9 +131,9 @@ def _choose_id(
 ) -> ids.Choice:
     frame, index = source.table.frame, source.row_labels
     if given := _role("id", options.id, declared, frame.columns):
-        return ids.Choice(given, "as given", _ids(source, given))
+        return ids.Choice(given, "as given", source.ids(given))
     if options.id is False:
-        return ids.Choice(None, "", _ids(source, None))
+        return ids.Choice(None, "", source.ids(None))
     # A column that is asked for is there to be compared. A lone column of names can be both.
     compared = {name for name in chosen or () if not names.says_id(name)} if len(chosen or ()) > 1 else set()
     settled = taken | declared.keys() | compared
@@ -191,16 +149,7 @@ def _choose_id(
     found = ids.guess_id(source.table, candidates, by_name_only=has_own_index)
     if found is None and not has_own_index:
         found = ids.guess_repeating_id(frame, candidates, varieties, is_expected=options.repeats != "error")
-    return found or ids.Choice(None, "", _ids(source, None))
-
-
-def _ids(source: Source, id_name: str | None) -> pl.Series:
-    frame = source.table.frame
-    if id_name is not None:
-        return ids.as_ids(frame.get_column(id_name))
-    if source.row_labels is not None:
-        return source.row_labels
-    return pl.Series(np.arange(len(frame)) if source.table.positions is None else source.table.positions)
+    return found or ids.Choice(None, "", source.ids(None))
 
 
 def _judged(cells: pl.Series, parser: Parser, is_wanted: bool) -> Column:
@@ -220,31 +169,3 @@ def _label_of_series(columns: list[Column]) -> dict[str, Column]:
         return {}
     reason = f"whole numbers before a series, so probably its label; to use it pass target={first.name!r}"
     return {first.name: Column.of_gaps(first.name, first.gaps(), "ignored", reason)}
-
-
-def align(source: Source, training: Table, needed: list[str]) -> dict[str, str]:
-    """Return the new rows' name for each training column that they have."""
-    raw, present = source.table, dict.fromkeys(source.table.frame.columns)
-    # A frame's columns 0, 1, 2 are names if the space has those names, and otherwise only positions.
-    if not raw.has_header and not (source.library and set(needed) <= set(present)):
-        inputs = [name for name in training.columns if name not in (training.id_name, training.target_name)]
-        for layout in (list(training.columns), inputs, needed):
-            if len(layout) == len(present) and set(layout) >= set(needed):
-                return dict(zip(layout, present, strict=True))
-        raise InputError(
-            f"The columns of {raw.name} have no names, and number {len(present)}. The space was fitted on "
-            f"{len(training.columns)}, of which it compares {len(needed)}. Give either number, or name the columns."
-        )
-    # A name that is another training column's, exactly, is never a misspelling.
-    spare = [name for name in present if name not in training.columns]
-    found = {
-        name: name if name in present else names.match(name, spare)
-        for name in (*needed, *filter(None, [training.id_name]))
-    }
-    if absent := [name for name in needed if found[name] is None]:
-        hint = f" {suggest(absent[0], spare)}" if spare and "Did you" in suggest(absent[0], spare) else ""
-        raise InputError(
-            f"There is no column {', '.join(map(repr, absent[:5]))} in {raw.name}, and the space needs it.{hint} Add "
-            "the column, with empty cells where there is no value."
-        )
-    return {name: theirs for name, theirs in found.items() if theirs is not None}

@@ -11,7 +11,8 @@ import polars as pl
 from howfar.engine.memory import budget, fits_budget
 from howfar.inputs.whereabouts import is_dask
 from howfar.storage.reading import FileOptions, format_of
-from howfar.tables.loading import TableOptions, file_options_like, load_new_rows, load_table
+from howfar.tables.loading import TableOptions, load_table
+from howfar.tables.new_rows import file_options_like, load_new_rows
 from howfar.tables.sources import are_many_files, files_of
 from howfar.tables.table import Table
 

@@ -17,6 +17,7 @@ from howfar.errors import InputError, InputTypeError
 from howfar.inputs.whereabouts import FORMATS, is_dask
 from howfar.storage.layout import RawTable, unique_names
 from howfar.storage.reading import FileOptions, read_file
+from howfar.tables.ids import as_ids
 
 _FEW_COLUMNS = 4
 
@@ -27,6 +28,15 @@ class Source(NamedTuple):
     table: RawTable
     library: str | None = None
     row_labels: pl.Series | None = None
+
+    def ids(self, column: str | None) -> pl.Series:
+        """Return the ids in a column, or without one the row labels or else the positions."""
+        table = self.table
+        if column is not None:
+            return as_ids(table.frame.get_column(column))
+        if self.row_labels is not None:
+            return self.row_labels
+        return pl.Series(np.arange(len(table.frame)) if table.positions is None else table.positions)
 
 
 def open_table(data: Any, name: str, options: FileOptions, flat_is_row: bool = False) -> Source:

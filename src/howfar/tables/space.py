@@ -22,7 +22,8 @@ from howfar.tables import explanation
 from howfar.tables.column import Floats, Positions
 from howfar.tables.fitting import Choices, fit
 from howfar.tables.gower import find_for_table
-from howfar.tables.loading import TableOptions, load_new_rows
+from howfar.tables.loading import TableOptions
+from howfar.tables.new_rows import load_new_rows
 from howfar.tables.opening import open_new_rows, open_training_rows
 from howfar.tables.sampling import Sample
 from howfar.tables.search import Queries, Search
@@ -83,9 +84,8 @@ class Space(Searchable):
         choices = Choices(metric, scale, missing, copy.deepcopy(weights), copy.deepcopy(params))
         choices.recipe()  # a mistyped option should not wait for a long file
         file = FileOptions(sheet, header, separator, encoding)
-        judged = open_training_rows(
-            table, TableOptions(id, target, columns, ignore, kinds, repeats, decimal, dayfirst, file)
-        )
+        options = TableOptions(id, target, columns, ignore, kinds, repeats, decimal, dayfirst, file)
+        judged = open_training_rows(table, options)
         judged = judged if sample is None else _sampled(judged, sample, seed)
         self.__setstate__((judged, choices))
 

@@ -1,5 +1,6 @@
 """The view for other metrics on vectors: scaled numbers, and categories one-hot."""
 
+from itertools import accumulate, compress
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ from numpy.typing import NDArray
 from howfar.engine.memory import check_fits
 from howfar.errors import InputError
 from howfar.metrics.registry import Metric
+from howfar.tables import wide
 from howfar.tables.column import Floats
-from howfar.tables.features import HALF
+from howfar.tables.features import HALF, Feature, Quantity
 from howfar.tables.preparation import Preparation
 from howfar.tables.table import Table
 from howfar.tables.view import View
@@ -34,16 +36,32 @@ def vectors(preparation: Preparation, table: Table, weight_power: float) -> tupl
     """Return rows whose Manhattan distance is the default one, but for places, sets and new levels, and their names."""
     names = vector_names(preparation)
     rows = allocate(len(table), names, preparation)
-    start = 0
-    for feature, encoded, own in zip(preparation.features, preparation.encode(table), names, strict=True):
-        block, values = rows[:, start : start + len(own)], feature.vector(encoded)
+    starts = dict(zip(preparation.features, accumulate(map(len, names), initial=0), strict=False))
+    widths = dict(zip(preparation.features, map(len, names), strict=True))
+    # Whatever is not one plain column, of one vote and without gaps, is left to the loop.
+    plain = [each for each in starts if widths[each] == each.weight == 1 and preparation.is_plain(each)]
+    done = _fill_at_once(rows, plain, starts, table) if wide.is_wide(len(table), len(plain)) else set()
+    others = [feature for feature in starts if feature not in done]
+    for feature, encoded in zip(others, preparation.encode(table, others), strict=True):
+        block, values = rows[:, starts[feature] : starts[feature] + widths[feature]], feature.vector(encoded)
         block[:, : values.shape[1]] = values
         block[:, values.shape[1] :] = encoded.gaps[:, None] * HALF
         if preparation.missing == "skip":
             block[encoded.gaps] = np.nan
         block *= feature.weight**weight_power
-        start += len(own)
     return rows, [name for own in names for name in own]
+
+
+def _fill_at_once(rows: Floats, features: list[Feature], starts: dict[Feature, int], table: Table) -> set[Feature]:
+    """Write the scaled columns of a wide table's numbers, and return the features that are then done."""
+    numbers = [each for each in features if isinstance(each, Quantity) and table.columns[each.name].labels is None]
+    if not numbers:
+        return set()
+    values = wide.stacked([table.columns[each.name] for each in numbers])
+    values -= np.array([each.scale.centre for each in numbers])[:, None]
+    values /= np.array([each.spread for each in numbers])[:, None]
+    rows.T[[starts[each] for each in numbers]] = values
+    return set(compress(numbers, np.isfinite(values.sum(axis=1))))
 
 
 def allocate(count: int, names: list[list[str]], preparation: Preparation) -> Floats:

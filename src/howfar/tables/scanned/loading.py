@@ -15,7 +15,8 @@ from howfar.storage.layout import RawTable
 from howfar.storage.stored import Stored
 from howfar.tables import totals
 from howfar.tables.column import ZERO_OR_ONE, Column, Floats, Variety
-from howfar.tables.loading import TableOptions, align, judge_table, parse_new_rows
+from howfar.tables.loading import TableOptions, judge_table
+from howfar.tables.new_rows import align, parse_new_rows
 from howfar.tables.parsing import Parser
 from howfar.tables.repeats import keep_repeats, settle_repeats
 from howfar.tables.sampling import Sample
