@@ -1,5 +1,6 @@
 """What searches return, and the labelled frames that results become."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -114,15 +115,26 @@ def labelled_matrix(values: NDArray[np.floating], labels: Labels) -> Any:
         import pandas as pd
 
         return pd.DataFrame(values, index=_index(labels.queries), columns=_index(labels.references), copy=False)
-    ids = range(labels.reference_count) if labels.references is None else labels.references
-    columns = {"id": _take(labels.queries, np.arange(len(values)), labels.library)}
-    for label, column in zip(ids, np.ascontiguousarray(values.T), strict=True):
-        name, repeat = str(label), 1
-        while name in columns:
-            repeat += 1
-            name = f"{label}_{repeat}"
-        columns[name] = column
-    return _frame(columns, labels.library)
+    names = _column_names(range(labels.reference_count) if labels.references is None else labels.references)
+    ids = _take(labels.queries, np.arange(len(values)), labels.library)
+    if labels.library != "polars" or not values.size:
+        return _frame({"id": ids, **dict(zip(names, np.ascontiguousarray(values.T), strict=True))}, labels.library)
+    import polars as pl
+
+    # Polars splits the columns itself, several times sooner than Python can hand them over one by one.
+    return pl.Series(values).arr.to_struct(names).struct.unnest().insert_column(0, pl.Series("id", ids))
+
+
+def _column_names(ids: Any) -> list[str]:
+    """Return ids as names, of which no two are alike and none is "id"."""
+    names, repeats = {"id": None}, Counter[str]()
+    for label in map(str, ids):
+        name = label
+        while name in names:
+            repeats[label] += 1
+            name = f"{label}_{repeats[label] + 1}"
+        names[name] = None
+    return list(names)[1:]
 
 
 def labelled_vector(values: NDArray[np.floating], labels: Labels) -> Any:

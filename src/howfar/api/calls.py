@@ -5,16 +5,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 import numpy as np
-from numpy.typing import NDArray
 
 from howfar.api import answers
 from howfar.api.routes import open_call
-from howfar.engine.choose import TRACED, open_source
-from howfar.engine.compiled import compile_recipe
+from howfar.engine.choose import open_source
 from howfar.engine.matrix import Conversion
-from howfar.engine.recipe import Recipe
 from howfar.engine.rows import DOUBLE, SINGLE, Rows, result_dtype
 from howfar.engine.source import TileSource
+from howfar.engine.sources.lone_pairs import array_pair, lone_pair
 from howfar.errors import InputTypeError
 from howfar.inputs.options import NO_OPTIONS, split_options
 from howfar.inputs.sides import fitted, read_pair
@@ -38,13 +36,15 @@ def distance(x: Any, y: Any, metric: MetricLike = "euclidean", **params: Any) ->
     recipe, options = split_options(metric, params)
     are_rows = type(x) is np.ndarray and type(y) is np.ndarray and x.ndim == 1 and x.shape == y.shape and len(x) > 0
     if are_rows and options is NO_OPTIONS and x.dtype is y.dtype and (x.dtype is DOUBLE or x.dtype is SINGLE):
-        value = _one_pair(recipe, x, y)
+        value = array_pair(recipe, x, y)
         if value == value:
             return value
+    elif options is NO_OPTIONS and (value := lone_pair(recipe, x, y)) == value:
+        return value
     query, reference = read_pair(x, y, recipe, options)
     if type(query) is type(reference) is Rows and reference.columns is None:
         dtype = result_dtype(query.values, reference.values)
-        value = _one_pair(recipe, *(np.ascontiguousarray(rows.values[0], dtype) for rows in (query, reference)))
+        value = array_pair(recipe, *(np.ascontiguousarray(rows.values[0], dtype) for rows in (query, reference)))
         if value == value:
             return value
     source = open_source(fitted(recipe, reference), query, reference)
@@ -53,16 +53,6 @@ def distance(x: Any, y: Any, metric: MetricLike = "euclidean", **params: Any) ->
     if np.isnan(result[0]):
         source.found_undefined(0, 0)
     return float(result[0])
-
-
-def _one_pair(recipe: Recipe, x: NDArray[Any], y: NDArray[Any]) -> float:
-    """Return a built-in distance from one kernel call, or NaN if the general way is needed or has something to say."""
-    if recipe.key is None or recipe.needs_fit or recipe.metric.takes not in TRACED:
-        return np.nan
-    compiled = compile_recipe(recipe, len(x), x.dtype)
-    if compiled.dtype is not x.dtype:
-        x, y = x.astype(compiled.dtype), y.astype(compiled.dtype)
-    return compiled.one_pair(compiled.plain.table, x, y)  # type: ignore[no-any-return]
 
 
 def paired(X: Any, Y: Any, metric: MetricLike = "euclidean", **params: Any) -> Any:

@@ -1,4 +1,4 @@
-"""One pair of sets or of strings, without the reading and the tile source that would cost a hundred times as much."""
+"""One pair, without the reading and the tile source that would cost many times as much as its distance."""
 
 import math
 from collections.abc import Callable
@@ -6,10 +6,12 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from howfar import config
 from howfar.codegen.target import target
-from howfar.engine.compiled import Compiled, traced_formula
+from howfar.engine.choose import TRACED
+from howfar.engine.compiled import Compiled, compile_recipe, traced_formula
 from howfar.engine.recipe import Recipe
 from howfar.engine.rows import DOUBLE
 from howfar.formula.counts import by_counts
@@ -20,7 +22,7 @@ _SETS = (set, frozenset)
 
 
 def lone_pair(recipe: Recipe, x: Any, y: Any) -> float:
-    """Return a built-in distance, or NaN if the general way is needed or has something to say."""
+    """Return a built-in distance of sets or strings, or NaN if the general way is needed or has something to say."""
     if recipe.params or recipe.skips_gaps or not recipe.metric.is_builtin:
         return math.nan
     if recipe.metric.takes == "text" and type(x) is type(y) is str:
@@ -30,6 +32,16 @@ def lone_pair(recipe: Recipe, x: Any, y: Any) -> float:
         counts = np.array([len(x), len(y), len(x & y)], DOUBLE)
         return compiled.one_pair(compiled.plain.table, counts, counts)  # type: ignore[no-any-return]
     return math.nan
+
+
+def array_pair(recipe: Recipe, x: NDArray[Any], y: NDArray[Any]) -> float:
+    """Like `lone_pair`, for two flat arrays of one float dtype."""
+    if recipe.key is None or recipe.needs_fit or recipe.metric.takes not in TRACED:
+        return math.nan
+    compiled = compile_recipe(recipe, len(x), x.dtype)
+    if compiled.dtype is not x.dtype:
+        x, y = x.astype(compiled.dtype), y.astype(compiled.dtype)
+    return compiled.one_pair(compiled.plain.table, x, y)  # type: ignore[no-any-return]
 
 
 @lru_cache(16)
