@@ -120,7 +120,7 @@ def one_new_row():
         yield Workload(f"one row, {shape[0]} x {shape[1]}", ours, peers, check, at_least=1, peak_bytes=int)
 
 
-def scanned(folder, rows=2_000_000, memory="100MB"):
+def scanned(folder, rows=1_000_000, memory="100MB"):
     """The peak is that of a fresh process, above what it took to search a small table."""
     queries = folder / "queries.csv"
     mixed_table(100, seed=1).write_csv(queries)
