@@ -16,7 +16,7 @@ _LN2 = Fraction("0.693147180559945309417232121458176568075500134360255254120680"
 _HALF_PI = Fraction("1.570796326794896619231321691639751442098584699687552910487472")
 
 
-def float_info(of: Value) -> np.finfo[np.floating]:
+def float_info(of: Value) -> "np.finfo[np.floating]":
     return np.finfo(np.float64 if of.element == DOUBLE else np.float32)
 
 
