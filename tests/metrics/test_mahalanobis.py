@@ -9,6 +9,7 @@ import pytest
 from metrics.exact import assert_accurate, exact
 from scipy.spatial.distance import cdist
 from sklearn.covariance import MinCovDet, ledoit_wolf
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import howfar
 
@@ -160,3 +161,13 @@ def test_column_statistics_are_accurate_for_any_layout(rng, width):
     assert (centre.rough[-1] - 1e9) + centre.rest[-1] == pytest.approx(fmean(v - 1e9 for v in present), rel=1e-14)
     for other in (np.asfortranarray(rows), rows[:, ::-1].copy()[:, ::-1]):
         np.testing.assert_array_equal(column_moments(other)[1], deviations)
+
+
+def test_the_fit_does_not_depend_on_the_threads_of_blas(rng):
+    Y, found = rng.normal(size=(3000, 300)), []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            before = threadpool_info()
+            found.append(howfar.pairwise(Y[:5], Y, "mahalanobis"))
+            assert threadpool_info() == before
+    assert np.array_equal(*found)

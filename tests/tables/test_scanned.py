@@ -33,7 +33,7 @@ def table():
             "income": with_gaps(np.sort(rng.lognormal(10, 1, COUNT).round(2))),
             "city": with_gaps([f"city {n}" for n in rng.geometric(0.2, COUNT)]),
             "member": rng.integers(0, 2, COUNT),
-            "joined": np.datetime64("2020-01-01") + rng.integers(0, 900, COUNT),
+            "joined": np.datetime64("2020-01-01") + rng.integers(0, 900, COUNT).astype("m8[D]"),
             "lat": with_gaps(rng.uniform(40, 60, COUNT)),
             "lon": rng.uniform(-9, 30, COUNT),
             "remark": [f'row {row} was seen, and said:\n"hello"' for row in range(COUNT)],

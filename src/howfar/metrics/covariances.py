@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from howfar.blas import one_blas_thread
 from howfar.errors import InputError, check_choice
 from howfar.metrics.moments import Centre, column_moments, name_columns, refuse_sparse, refuse_too_narrow, row_blocks
 from howfar.metrics.parameters import real_array
@@ -84,9 +85,10 @@ class Spread:
 def estimate(rows: NDArray[Any], names: Sequence[Any], covariance: str, whose: str = "the reference rows") -> Whitening:
     refuse_sparse(rows)
     check_choice("covariance", covariance, ESTIMATES)
-    if covariance == "robust":
-        return robust(rows)
-    return Spread(rows).shrunk() if covariance == "shrunk" else sample(rows, names, whose)
+    with one_blas_thread():  # so that a Dask worker, which has one, fits the same bits
+        if covariance == "robust":
+            return robust(rows)
+        return Spread(rows).shrunk() if covariance == "shrunk" else sample(rows, names, whose)
 
 
 def sample(rows: NDArray[Any], names: Sequence[Any], whose: str) -> Whitening:

@@ -1,14 +1,14 @@
 """The methods that cut rows into segments. Each takes `Points`, and returns a `Grouping`."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any, NamedTuple, cast
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from howfar.api import answers, calls
+from howfar.blas import one_blas_thread
 from howfar.engine.choose import open_source
 from howfar.engine.source import TileSource
 from howfar.inputs.sides import read_call
@@ -69,18 +69,6 @@ class Grouping(NamedTuple):
 def unit_rows(vectors: Floats) -> Floats:
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     return np.asarray(vectors / np.where(lengths, lengths, 1))
-
-
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """Small products gain nothing from BLAS's threads, which would only compete with ours."""
-    return cast(AbstractContextManager[Any], _thread_pools().limit(limits=1, user_api="blas"))
 
 
 def _for_starts(rows: Floats, k: int, random: np.random.Generator) -> Floats:

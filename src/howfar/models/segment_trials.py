@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from howfar import config
+from howfar.blas import one_blas_thread
 from howfar.engine import schedule
 from howfar.errors import InputError
 from howfar.models import grouping
@@ -101,7 +102,7 @@ def _each(trial: Callable[[T], R], inputs: list[T], space: Space, plan: Plan) ->
         yield 1
 
     threads = None if plan.needs_vectors or space.source().parallel else 1
-    with grouping.one_blas_thread() if plan.method == "gmm" else nullcontext():
+    with one_blas_thread() if plan.method == "gmm" else nullcontext():
         schedule.run(range(len(inputs)), work, len(inputs), threads)
     return [found[at] for at in range(len(inputs))]
 
