@@ -177,3 +177,10 @@ def test_a_sheet_s_durations_may_pass_a_day(tmp_path):
         sheet.write(0, 0, "worked")
         sheet.write_column(1, 0, [0.25, 1.25, 2.5], book.add_format({"num_format": "[h]:mm:ss"}))
     assert Space(tmp_path / "t.xlsx", scale="none").matrix()[0][0].tolist() == [0, 1, 2.25]
+
+
+@pytest.mark.parametrize("first", ["// exported today", "# exported today", "```json"])
+def test_a_line_above_json_is_named(tmp_path, first):
+    (tmp_path / "t.jsonl").write_text(first + '\n{"a": 1, "b": "x"}\n{"a": 2, "b": "y"}\n')
+    with pytest.raises(InputError, match="line 1 is not JSON"):
+        Space(tmp_path / "t.jsonl")

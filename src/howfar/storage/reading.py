@@ -28,7 +28,8 @@ _SIGNATURES = {
     "arrow": rb"ARROW1\0",
     "parquet": rb"PAR1[^\t\r\n -~]",  # a header can start with PAR1 too
 }
-_JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"')
+# Under a comment or a code fence it is still JSON, whose reader then names that line.
+_JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:(?:#|//|```)[^\n]*\n\s*)*(\[\s*)?\{\s*"')
 
 
 @dataclass(frozen=True)
