@@ -79,3 +79,19 @@ def test_a_large_integer_beside_floats_is_refused(kind):
 def test_small_integers_with_gaps_give_float64():
     frame = pl.DataFrame({"a": [1, None], "b": [1, 2]}, {"a": pl.Int8, "b": pl.Int8})
     assert howfar.neighbors(frame, k=1, missing="skip").distances.tolist() == [[2**0.5]] * 2
+
+
+def test_a_column_of_vectors_is_rows(rng):
+    Y = rng.normal(size=(30, 5)).astype(np.float32)
+    expected = howfar.neighbors(Y[:4], Y, k=3)
+    named = pd.DataFrame({"title": "x", "embedding": list(Y)}, index=range(100, 130))
+    listed = pl.DataFrame({"title": "x", "embedding": pl.Series(Y).arr.to_list()})
+    for frame in (named, listed, listed.to_arrow()):
+        alone = frame[["embedding"]] if frame is named else frame.select(["embedding"])
+        for column in (frame["embedding"], alone, np.asarray(frame["embedding"])):
+            assert np.array_equal(howfar.neighbors(Y[:4], column, k=3).distances, expected.distances)
+        with pytest.raises(howfar.InputTypeError, match=r"Pass it alone, as Y\['embedding'\]"):
+            howfar.neighbors(Y, frame)
+    assert np.array_equal(howfar.neighbors(Y[:4], named["embedding"], k=3).ids, expected.indices + 100)
+    with pytest.raises(howfar.InputError, match="different lengths"):
+        howfar.neighbors(pd.Series([[1, 2], [1], None]), k=1)

@@ -46,3 +46,14 @@ def test_a_scheduler_that_is_not_there(howfar_command, monkeypatch):
         said = howfar_command("neighbors", "people.csv", "--scheduler", address, "-o", "found.csv", status=2).err
     assert f"Cannot reach a Dask scheduler at {address}" in said
     assert Path("found.csv").read_text() == "earlier"
+
+
+def test_embeddings_in_parquet_keep_their_ids_in_every_command(howfar_command, rng):
+    vectors = rng.normal(size=(60, 6)) + 20 * (np.arange(60)[:, None] % 2)
+    docs = pd.DataFrame({"key": [f"d{i}" for i in range(60)], "embedding": list(vectors)})
+    docs.to_parquet("docs.parquet")
+    docs[5:7].assign(key=["a", "b"]).to_parquet("new.parquet")
+    found = howfar_command("neighbors", "docs.parquet", "--id", "key", "--queries", "new.parquet", "-k", 1).frame
+    assert found[["id", "neighbor"]].to_numpy().tolist() == [["a", "d5"], ["b", "d6"]]
+    groups = howfar_command("segments", "docs.parquet", "--id", "key", "--memory", "1GB").frame
+    assert set(groups.groupby("segment")["id"].agg(frozenset)) == {frozenset(docs.key[i::2]) for i in (0, 1)}

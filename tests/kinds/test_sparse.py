@@ -111,7 +111,7 @@ def test_correlation_under_a_large_offset():
 
 @pytest.mark.parametrize("metric", ["cosine", "hellinger", "total_variation"])
 def test_rows_that_share_nothing_are_at_exactly_one(rng, metric):
-    X = sparse.block_diag([rng.exponential(size=(1, size)) for size in rng.integers(1, 300, 200)], "csr")
+    X = sparse.block_diag([csr_array(rng.exponential(size=(1, size))) for size in rng.integers(1, 300, 200)], "csr")
     np.testing.assert_array_equal(howfar.pairwise(X, metric=metric), 1 - np.eye(200))
 
 

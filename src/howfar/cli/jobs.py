@@ -1,4 +1,4 @@
-"""The options that say where a job runs, and in how much memory. They are `howfar.settings`."""
+"""The option that runs a command on a Dask cluster."""
 
 import functools
 import inspect
@@ -11,19 +11,16 @@ from howfar.config import settings
 from howfar.errors import ClusterError
 
 _CONNECT_SECONDS = 10
-_OPTIONS = [
-    option("memory", ["--memory"], str, "SIZE", "The most to work in, as in 500MB. [default: half of what is free]"),
-    option("scheduler", ["--scheduler"], str, "ADDRESS", "Run on the workers of this Dask scheduler."),
-]
+_OPTION = option("scheduler", ["--scheduler"], str, "ADDRESS", "Run on the workers of this Dask scheduler.")
 
 
-def takes_job_options(command: Callable[..., None]) -> Callable[..., None]:
+def takes_scheduler(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
-    def with_settings(*, memory: str | None, scheduler: str | None, **arguments: Any) -> None:
-        with settings(memory=memory), _connected(scheduler) as client, settings(client=client):
+    def with_settings(*, scheduler: str | None, **arguments: Any) -> None:
+        with _connected(scheduler) as client, settings(client=client):
             command(**arguments)
 
-    return with_parameters(with_settings, [*inspect.signature(command).parameters.values(), *_OPTIONS])
+    return with_parameters(with_settings, [*inspect.signature(command).parameters.values(), _OPTION])
 
 
 def _connected(address: str | None) -> AbstractContextManager[Any]:

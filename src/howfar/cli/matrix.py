@@ -4,14 +4,14 @@ from typing import Annotated, Any
 import typer
 
 from howfar.cli import output as results
-from howfar.cli.jobs import takes_job_options
+from howfar.cli.jobs import takes_scheduler
 from howfar.cli.messages import report_doubts
 from howfar.cli.opening import open_rows
 from howfar.cli.options import File, Ids, Output, takes_table_options
 from howfar.errors import InputError
 
 
-@takes_job_options
+@takes_scheduler
 @takes_table_options
 def matrix(
     file: File,

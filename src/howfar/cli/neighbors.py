@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from howfar.cli import output as results
-from howfar.cli.jobs import takes_job_options
+from howfar.cli.jobs import takes_scheduler
 from howfar.cli.messages import report, report_doubts
 from howfar.cli.opening import open_rows
 from howfar.cli.options import File, Ids, Output, takes_table_options
@@ -15,7 +15,7 @@ from howfar.errors import InputError
 _USUAL_K = 10
 
 
-@takes_job_options
+@takes_scheduler
 @takes_table_options
 def neighbors(
     file: File,

@@ -12,12 +12,13 @@ if TYPE_CHECKING:
     from howfar.tables.space import Space
 
 _FOR_ARRAYS = ("metric", "missing", "undefined")
+_PLAIN: dict[str, Any] = {"metric": "euclidean", "scale": "none", "missing": "error"}
 _FOR_SAVED_SPACES = ("metric", "scale", "missing", "weights", "undefined", "target")
 
 
 def open_space(file: str, options: dict[str, Any]) -> "Space":
     from howfar.storage.saved import is_saved
-    from howfar.tables.plain import holds_arrays, refuse_channels, shape_of_a_row
+    from howfar.tables.plain import holds_arrays, holds_vectors, refuse_channels, shape_of_a_row, vectors_as_table
     from howfar.tables.space import Space
 
     options = dict(options)
@@ -30,9 +31,12 @@ def open_space(file: str, options: dict[str, Any]) -> "Space":
         space = space.refit(**options) if options else space
     elif holds_arrays(file):
         refuse_channels(rows := _read_array(file, options))
-        plain: dict[str, Any] = {"metric": "euclidean", "scale": "none", "missing": "error"}
-        kinds = dict.fromkeys(range(shape_of_a_row(rows)[0]), "number")
-        space = Space(getattr(rows, "values", file), kinds=kinds, **plain | options)
+        kinds: dict[Any, str] = dict.fromkeys(range(shape_of_a_row(rows)[0]), "number")
+        space = Space(getattr(rows, "values", file), kinds=kinds, **_PLAIN | options)
+    elif "columns" not in options and holds_vectors(file):
+        table = vectors_as_table(file, options.pop("id", None))
+        kinds = {name: "number" for name in table.columns if name != "id"}
+        space = Space(table, kinds=kinds, id="id" if "id" in table else False, **_PLAIN | options)
     else:
         space = Space(file, **options)
     if not is_quiet:
@@ -46,7 +50,7 @@ def open_rows(file: str, options: dict[str, Any], metrics: Sequence[str] = ()) -
 
     first = options | {"metric": metrics[0]} if metrics else options
     if (rows := _plain_rows(file, first)) is not None:
-        given = {name: first[name] for name in first.keys() & _FOR_ARRAYS}
+        given = {name: first[name] for name in first.keys() & {*_FOR_ARRAYS, "id"}}
         return [PlainRows(rows, **given), *(PlainRows(rows, **given | {"metric": each}) for each in metrics[1:])]
     space = open_space(file, first)
     shared = {name: options[name] for name in options.keys() & {"undefined"}}

@@ -1,4 +1,4 @@
-"""The options that every command on a table has. They are the arguments of `Space`, under the same names."""
+"""The options that every command on a table has. Most are the arguments of `Space`, under the same names."""
 
 import csv
 import functools
@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from howfar.config import settings
 from howfar.errors import InputError
 
 File = Annotated[
@@ -41,6 +42,7 @@ _TABLE_OPTIONS: list[tuple[str, Any, str | None, str]] = [
     ("--header/--no-header", bool, None, "Whether the first row holds names. [default: found from the file]"),
     ("--separator", str, "CHAR", "What stands between cells; or tab, or space. [default: found from the file]"),
     ("--encoding", str, "NAME", "How the text is encoded. [default: found from the file]"),
+    ("--memory", str, "SIZE", "The most to work in, as in 500MB. [default: half of what is free]"),
     ("--quiet", bool, None, "Do not say what was decided about each column."),
 ]
 _SHORT = {"--quiet": ["-q"]}
@@ -55,15 +57,15 @@ def takes_table_options(command: Callable[..., None], only: Collection[str] | No
     added = {}
     for flag, kind, metavar, text in _TABLE_OPTIONS:
         name = flag[2:].partition("/")[0].replace("-", "_")
-        if name not in (each.name for each in own) and (only is None or name in only):
+        if name not in (each.name for each in own) and (only is None or name in (*only, "memory")):
             added[name] = option(name, [flag, *_SHORT.get(flag, ())], kind, metavar, text)
 
     @functools.wraps(command)
     def with_options(**arguments: Any) -> None:
         given = {name: arguments.pop(name) for name in added}
-        command(
-            **arguments, options=_for_space({name: value for name, value in given.items() if value not in (None, [])})
-        )
+        options = _for_space({name: value for name, value in given.items() if value not in (None, [])})
+        with settings(memory=options.pop("memory", None)):
+            command(**arguments, options=options)
 
     return with_parameters(with_options, [*own, *added.values()])
 

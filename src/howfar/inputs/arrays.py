@@ -31,6 +31,12 @@ def from_array(data: Any, name: str) -> tuple[Rows, bool]:
         advice = " To read a file, use howfar.Space." if isinstance(data, str) or hasattr(data, "__fspath__") else ""
         advice += " Strings take metric='levenshtein'." if isinstance(data, str) else ""
         raise InputTypeError(f"{name} must be rows of numbers, not {type(data).__name__}.{advice}")
+    if (
+        values.dtype.hasobject
+        and values.shape[1:] in ((), (1,))
+        and isinstance(next(values.flat, 0), list | np.ndarray)
+    ):
+        return from_array(values.ravel().tolist(), name)  # a column of vectors
     if values.ndim > 2:
         raise InputError(f"{name} has shape {values.shape}. Flatten each row, as in {name}.reshape(len({name}), -1).")
     bare = values.ndim == 1
@@ -88,7 +94,7 @@ def _from_objects(rows: Rows) -> NDArray[np.float64]:
             value = np.nan
         elif not isinstance(value, numbers.Real | decimal.Decimal | np.bool_):
             raise InputTypeError(
-                f"{value!r} in {rows.describe_cell(row, column)} is not a number. For a table, use howfar.Space."
+                f"{value!r:.60} in {rows.describe_cell(row, column)} is not a number. For a table, use howfar.Space."
             )
         if isinstance(value, numbers.Integral) and (abs(int(value)) >> 1023 or int(float(value)) != int(value)):
             raise _too_large(rows, row, column)

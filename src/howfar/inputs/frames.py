@@ -23,20 +23,28 @@ def from_frame(data: Any, name: str) -> tuple[Rows, bool]:
     if (whole := _read_at_once(data, name)) is not None:
         return whole, False
     frame = _open(data, name)
+    if isinstance(frame, nw.DataFrame) and frame.shape[1] == 1 and _holds_vectors(column := next(frame.iter_columns())):
+        frame = column
     if isinstance(frame, nw.Series):
         rows, bare = from_array(frame.to_numpy(), name)
         if bare:
             rows.columns = column_names(nw.maybe_get_index(frame))
+        else:
+            rows.ids, rows.library = nw.maybe_get_index(frame), frame.implementation.value
         return rows, bare
     if not isinstance(frame, nw.DataFrame):
         return from_array(data, name)
 
     schema = frame.schema
     rows = Rows(np.empty((len(frame), 0)), name, nw.maybe_get_index(frame), list(schema), frame.implementation.value)
-    for column, dtype in schema.items():
+    for vectors in (each.name for each in frame.iter_columns() if _holds_vectors(each)):
+        raise InputTypeError(
+            f"Column {vectors!r} of {name} holds whole vectors. Pass it alone, as {name}[{vectors!r}]."
+        )
+    for label, dtype in schema.items():
         if not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object, nw.Unknown)):
             raise InputTypeError(
-                f"Column {column!r} of {name} holds {dtype}, not numbers. Select the numeric columns, or use "
+                f"Column {label!r} of {name} holds {dtype}, not numbers. Select the numeric columns, or use "
                 "howfar.Space, which handles ids, categories and dates."
             )
     kinds = set(schema.values())
@@ -49,6 +57,12 @@ def from_frame(data: Any, name: str) -> tuple[Rows, bool]:
         values[:, position] = as_numbers(Rows(column_values[:, None], name, rows.ids, [series.name])).values[:, 0]
     is_boolean = kinds == {nw.Boolean} and not np.isnan(values).any()
     return rows.with_values(values.astype(bool) if is_boolean else values), False
+
+
+def _holds_vectors(column: Any) -> bool:
+    if column.dtype == nw.Object:
+        return len(column) > 0 and isinstance(column.item(0), list | np.ndarray)
+    return isinstance(column.dtype, nw.List | nw.Array) and column.dtype.inner.is_numeric()
 
 
 def _plain_dtypes(data: Any) -> set[np.dtype[Any]] | None:

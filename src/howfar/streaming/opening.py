@@ -64,6 +64,10 @@ def _files(given: str) -> Sequence[str]:
         return sorted(files, key=_by_number)
     if path.is_dir():
         raise InputError(f"The folder {given} has no .npy or Parquet files. Check the name.")
+    if found:
+        raise InputError(
+            f"{given} matches no .npy or Parquet file, and only those are read as one. Join the others first."
+        )
     nearby = [file.name for file in path.parent.glob(f"*{glob.escape(path.suffix)}")]
     hint = suggest(path.name, nearby, most=5) if nearby else "Check the name and the folder."
     raise InputError(f"There is no file {given}. {hint}")

@@ -23,8 +23,10 @@ from howfar.tables.sources import are_many_files, files_of
 
 
 class PlainRows(Searchable):
-    def __init__(self, rows: Side, metric: Any = "euclidean", **params: Any) -> None:
+    def __init__(self, rows: Side, metric: Any = "euclidean", id: Any = None, **params: Any) -> None:
+        """`id` is the column that names the rows in files of vectors."""
         refuse_gower(metric)
+        self._id = id
         self._rows, self._takes_series = rows, find(metric)[0].takes == "series"
         self._check(rows)
         self._search = Search(lambda: rows, len(rows), metric, params)
@@ -48,8 +50,8 @@ class PlainRows(Searchable):
             return self._search, Queries(Rows(_rows_at(mine, own), mine.name, labels), "polars", own)
         if rows is None:
             return self._search, Queries(None, "polars")
-        shape = shape_of_a_row(mine)
-        queries = read_vectors(rows) if holds_vectors(rows) else read_array(rows, shape)
+        shape, id = shape_of_a_row(mine), self._id if self._id is False or self._id in _schema(rows) else None
+        queries = read_vectors(rows, id) if holds_vectors(rows) else read_array(rows, shape)
         self._check(queries)
         if not self._takes_series and (width := shape_of_a_row(queries)[0]) != shape[0]:
             raise InputError(f"{queries.name} has {width} columns. It needs {shape[0]}, like the rows to search.")
@@ -95,6 +97,17 @@ def read_vectors(path: PathLike, id: Any = None) -> Side:
     from howfar.streaming.scans import scan
 
     return scan(path, columns=_vectors(_schema(path)), id=id)
+
+
+def vectors_as_table(path: PathLike, id: Any = None) -> pl.DataFrame:
+    """Return a file of vectors with a column for each position, after one called "id" if the rows have names."""
+    from howfar.streaming.calls import whole
+    from howfar.streaming.ids import all_ids
+
+    scan: Any = read_vectors(path, id)
+    values, ids = from_array(whole(scan), scan.name)[0].values, all_ids(scan)
+    table = pl.DataFrame(values, list(map(str, range(values.shape[1]))), orient="row")
+    return table if ids is None else table.insert_column(0, ids.alias("id"))
 
 
 def _schema(path: PathLike) -> dict[str, pl.DataType]:
