@@ -151,6 +151,23 @@ def test_own_metrics_travel(rng, client, tmp_path, monkeypatch):
         expected = howfar.neighbors(X, **options)
         with howfar.settings(client=client):
             assert_same_hits(howfar.neighbors(X, **options), expected)
+    alike = howfar.similarity(X, metric=soft, power=2)
+    with howfar.settings(client=client):
+        assert_same_bits(howfar.similarity(X, metric=soft, power=2), alike)
+
+
+@pytest.mark.parametrize(
+    "error", [ConnectionError("the store"), TimeoutError("the store"), OSError(2, "the store", "f")]
+)
+def test_a_failure_to_fetch_rows_is_blamed_on_neither_scheduler_nor_disk(rng, client, tmp_path, error):
+    def fetch(chunk, block_id=None):
+        if block_id[0] == 3:
+            raise error
+        return chunk
+
+    rows = da.from_array(rng.random((500, 3)), (100, 3)).map_blocks(fetch, dtype=float)
+    with howfar.settings(client=client), pytest.raises(type(error), match="the store"):
+        howfar.pairwise(rows, out=tmp_path / "d.npy")
 
 
 def test_a_bad_row_is_reported_from_a_worker_and_the_job_ends(rng, client):
@@ -198,9 +215,9 @@ def test_a_scheduler_that_stops_is_a_clear_error_and_loses_nothing(rng, tmp_path
         try:
             with distributed.Client(f"tcp://127.0.0.1:{port}", set_as_default=False, timeout=30) as connected:
                 threading.Timer(0.5, scheduler.kill).start()  # it has no workers, so the job is still waiting
-                for _ in ("during the call", "before the call"):
+                for rows in (X, X, da.from_array(X), dd.from_array(X)):  # during the first call, and before the others
                     with howfar.settings(client=connected), pytest.raises(howfar.ClusterError, match="has stopped"):
-                        howfar.neighbors(X, out=out)
+                        howfar.neighbors(rows, out=out)
         finally:
             scheduler.kill()
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("found.csv", "earlier")]

@@ -1,5 +1,8 @@
 """Rows from .npy and Parquet files give what the same rows give from memory."""
 
+import os
+
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -164,3 +167,115 @@ def test_files_that_cannot_be_used_say_why(rng, tmp_path, monkeypatch):
     np.save("rows.npy", rng.random((3000, 4)))
     with pytest.raises(InputError, match="has changed since it was opened"):
         howfar.neighbors(scanned)
+
+
+@BUDGETS
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.RangeIndex(100, 3100),
+        pd.RangeIndex(6000, 0, -2),
+        pd.RangeIndex(3000, name="key"),
+        pd.MultiIndex.from_product([range(1000), list("xyz")]),
+    ],
+)
+def test_any_saved_index_names_the_rows_and_is_not_compared(rng, tmp_path, memory, index):
+    frame = pd.DataFrame(rng.random((3000, 3)), index, list("abc"))
+    frame.to_parquet(tmp_path / "t.parquet", row_group_size=700)
+    expected = howfar.neighbors(frame.values[:50], frame.values)
+    with howfar.settings(memory=memory):
+        found = howfar.neighbors(frame.values[:50], tmp_path / "t.parquet")
+    assert_same_bits(found.distances, expected.distances)
+    assert list(map(str, found.ids.ravel())) == list(map(str, index[expected.indices.ravel()]))
+
+
+@pytest.mark.parametrize("dropped", [[], [3], [70]])
+def test_pandas_may_write_the_index_of_only_some_files_as_a_column(rng, tmp_path, dropped):
+    frame = pd.DataFrame(rng.random((100, 3)), range(5, 105), list("abc"))
+    parts = [part.drop(part.index.intersection([5 + at for at in dropped])) for part in (frame[:50], frame[50:])]
+    for number, (part, whole) in enumerate(zip(parts, (frame[:50], frame[50:]), strict=True)):
+        (whole if len(part) == 50 else part).to_parquet(tmp_path / f"{number}.parquet")
+    assert_same_hits(howfar.neighbors(tmp_path), howfar.neighbors(pd.concat(parts)))
+
+
+def test_a_column_called_id_comes_before_what_filtering_left_of_an_index(rng, tmp_path):
+    frame = pd.DataFrame({"id": list("abcd"), "v": list(rng.random((4, 3)))})
+    frame.iloc[[0, 1, 3]].to_parquet(tmp_path / "t.parquet")
+    assert howfar.neighbors(tmp_path / "t.parquet", k=1).to_frame()["id"].to_list() == list("abd")
+
+
+def lists_with_gaps(rng):
+    rows = rng.integers(256, size=(1500, 6)).astype(float)
+    rows[1200, 2] = np.nan
+    column = pl.Series(rows).cast(pl.List(pl.Float64)).list.eval(pl.element().fill_nan(None).cast(pl.UInt8))
+    return rows, column, {"missing": "skip"}
+
+
+def absent_vectors(rng):
+    rows = rng.random((1500, 6), np.float32)
+    rows[[0, 1200]] = np.nan
+    column = pl.Series([None if np.isnan(row[0]) else row.tolist() for row in rows], dtype=pl.List(pl.Float32))
+    return rows, column, {"missing": "skip", "undefined": "nan"}
+
+
+def float32_series(rng):
+    rows = [rng.random(rng.integers(3, 6), np.float32) for _ in range(900)]
+    return rows, pl.Series([row.tolist() for row in rows], dtype=pl.List(pl.Float32)), {"metric": "dtw"}
+
+
+def series_of_two_channels(rng):
+    rows = [rng.random((rng.integers(3, 6), 2)) for _ in range(700)]
+    return rows, pl.Series([row.tolist() for row in rows]), {"metric": "dtw"}
+
+
+def sets_of_words(rng):
+    rows = [set(rng.choice(list("abcdefgh"), rng.integers(4)).tolist()) for _ in range(1500)]
+    return rows, pl.Series(list(map(list, rows)), dtype=pl.List(str)), {"metric": "jaccard", "universe": [*"abcdefgh"]}
+
+
+@pytest.mark.parametrize(
+    "make", [lists_with_gaps, absent_vectors, float32_series, series_of_two_channels, sets_of_words]
+)
+def test_a_column_of_lists_gives_what_its_rows_do_in_memory(rng, tmp_path, make):
+    rows, column, options = make(rng)
+    pl.DataFrame({"v": column}).write_parquet(path := tmp_path / "t.parquet")
+    expected, own = howfar.neighbors(rows[1:30], rows, **options), howfar.neighbors(rows, **options)
+    assert_same_hits(howfar.Index(path, **options).neighbors(rows[1:30]), expected)
+    for stored in (path, dd.read_parquet(path)):
+        with howfar.settings(memory="200kB"):
+            assert_same_hits(howfar.neighbors(stored, **options), own)
+
+
+def test_a_file_may_hold_one_flat_row(rng, tmp_path):
+    Y = rng.random((300, 100))
+    np.save(tmp_path / "x.npy", Y[7])
+    with howfar.settings(memory="100kB"):
+        assert_same_hits(howfar.neighbors(tmp_path / "x.npy", Y), howfar.neighbors(Y[7], Y))
+
+
+def test_a_linked_folder_is_part_of_its_folder(rng, tmp_path):
+    Y = rng.random((40, 3))
+    for folder, rows in (("all", Y[:20]), ("elsewhere", Y[20:])):
+        (tmp_path / folder).mkdir()
+        np.save(tmp_path / folder / "0.npy", rows)
+    (tmp_path / "all" / "more").symlink_to(tmp_path / "elsewhere")
+    assert_same_hits(howfar.neighbors(tmp_path / "all"), howfar.neighbors(Y))
+
+
+def test_a_change_in_the_middle_of_a_file_is_noticed(rng, tmp_path):
+    np.save(path := tmp_path / "Y.npy", rng.random((3000, 4)))
+    os.utime(path, (0, 0))  # a file's clock is coarse
+    scanned = howfar.scan(path)
+    np.load(path, mmap_mode="r+")[1500] = 9
+    with pytest.raises(InputError, match="has changed since it was opened"):
+        howfar.neighbors(scanned)
+
+
+def test_text_is_a_path_only_where_it_cannot_be_a_row(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data").mkdir()
+    (tmp_path / "t.csv").touch()
+    assert howfar.similarity("data", "date", "hamming") == 0.75
+    for text, message in [("dta/", "no file dta/"), ("t.csv", "use howfar.Space"), ("s3://b/t.parquet", "with Dask")]:
+        with pytest.raises(InputError, match=message):
+            howfar.neighbors(np.eye(2), text)

@@ -1,6 +1,7 @@
 """Results that go to disk as they are found."""
 
 import shutil
+import signal
 import subprocess
 import sys
 from functools import partial
@@ -14,6 +15,7 @@ from polars.testing import assert_frame_equal
 from tiled_cases import assert_same_bits, with_ties
 
 import howfar
+from howfar.cli.app import run
 from howfar.streaming import blocks
 
 READERS = {
@@ -150,3 +152,24 @@ for out, call in {CALLS}.items():
     assert ran.stdout.splitlines() == [f"Cannot write {name}: File too large. Nothing was changed." for name in CALLS]
     assert ran.stderr == ""
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == dict.fromkeys(CALLS, "earlier")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no such signals")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_command_that_is_told_to_stop_leaves_no_draft(rng, tmp_path, monkeypatch, name):
+    np.save(tmp_path / "X.npy", rng.random((1000, 3)))
+    stop, opened = getattr(signal, name), blocks.Job.opened
+
+    def stopped(*arguments):
+        assert list(tmp_path.glob(".howfar-*"))
+        assert callable(signal.getsignal(stop))
+        signal.raise_signal(stop)
+        return opened(*arguments)
+
+    monkeypatch.setattr(blocks.Job, "opened", stopped)
+    before = signal.signal(stop, signal.SIG_DFL)
+    try:
+        assert run(["matrix", str(tmp_path / "X.npy"), "--memory", "1MB", "-o", str(tmp_path / "d.npy")]) == 128 + stop
+    finally:
+        assert signal.signal(stop, before) == signal.SIG_DFL
+    assert [path.name for path in tmp_path.iterdir()] == ["X.npy"]

@@ -13,6 +13,7 @@ from howfar.api import answers
 from howfar.api.calls import MetricLike
 from howfar.engine import memory
 from howfar.engine.choose import open_source
+from howfar.engine.kinds import SetRows
 from howfar.engine.rows import Rows
 from howfar.engine.source import Kept, TileSource
 from howfar.errors import InputTypeError
@@ -28,7 +29,7 @@ class Index:
     """Reference rows, prepared once for many searches. It keeps its own copy, and threads may share it."""
 
     def __init__(self, Y: Any, metric: MetricLike = "euclidean", **params: Any) -> None:
-        data, label = _in_memory(Y, "Y", metric)
+        data, label = _in_memory(Y, "Y", metric, params.get("universe") is not None)
         self._recipe, rows = read_references(data, metric, copy.deepcopy(params))
         memory.check_fits(rows.working_bytes() * 2 / 3, f"An index of {len(rows):,} rows", _WAY_OUT)
         self._rows = label(rows.copy())
@@ -48,7 +49,7 @@ class Index:
 
     def source(self, X: Any = None) -> TileSource:
         """Return the tile source for some queries, or for the rows themselves. It is for howfar's own algorithms."""
-        data, label = _in_memory(X, "X", self._recipe.metric)
+        data, label = _in_memory(X, "X", self._recipe.metric, type(self._rows) is SetRows)
         queries = self._rows if X is None else label(read_queries(data, self._rows))
         return open_source(self._recipe, queries, self._rows, self._kept)
 
@@ -81,13 +82,13 @@ class Index:
         return index
 
 
-def _in_memory(data: Any, name: str, metric: object) -> tuple[Any, Callable[[Rows], Rows]]:
+def _in_memory(data: Any, name: str, metric: object, are_sets: bool) -> tuple[Any, Callable[[Rows], Rows]]:
     """Return an argument with stored rows read whole, and the function that gives those their labels."""
     if isinstance(data, np.ndarray) or not is_stored(data, metric):
         return data, lambda rows: rows
     from howfar.streaming import calls
 
-    scan = calls.as_scan(data, name, metric)
+    scan = calls.as_scan(data, name, metric, are_sets)
     return calls.whole(scan), partial(calls.labelled, scan=scan)
 
 

@@ -2,9 +2,11 @@
 
 import functools
 import io
+import signal
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import typer
@@ -48,10 +50,25 @@ def run(arguments: list[str]) -> int:
     for command in COMMANDS:
         app.command(context_settings={"ignore_unknown_options": command in _TAKE_SIGNED_ARGUMENTS})(_guarded(command))
     try:
-        app(arguments, prog_name="howfar")
+        with _unwinding_when_stopped():
+            app(arguments, prog_name="howfar")
     except SystemExit as stop:
         return int(stop.code or 0)
     return 0
+
+
+@contextmanager
+def _unwinding_when_stopped() -> Iterator[None]:
+    """Let `kill`, a batch system or a closed terminal end a command as Ctrl-C does, leaving no unfinished file."""
+    stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    taken = [each for each in stops if signal.getsignal(each) == signal.SIG_DFL]  # nohup has its way
+    for each in taken:
+        signal.signal(each, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for each in taken:
+            signal.signal(each, signal.SIG_DFL)
 
 
 def _guarded(command: Callable[..., None]) -> Callable[..., None]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from howfar import config
 
+COMPARING = "Comparing rows"
 # Shorter work ends before a bar could be read, and does not pay for importing Rich.
 _QUIET_SECONDS = 0.7
 _REDRAW_SECONDS = 0.1
@@ -16,8 +17,8 @@ _outer: ContextVar[tuple["Progress", float, float] | None] = ContextVar("howfar.
 
 
 class Progress:
-    def __init__(self, total: float) -> None:
-        self._total, self._outer = total, _outer.get()
+    def __init__(self, total: float, doing: str = COMPARING) -> None:
+        self._total, self._doing, self._outer = total, doing, _outer.get()
         self._bar: Any = None
         self._due = time.monotonic() + _QUIET_SECONDS if total and config.current().progress else None
 
@@ -44,7 +45,7 @@ class Progress:
 
             console = Console(stderr=True)
             self._bar = Bar(console=console, auto_refresh=False, transient=console.is_terminal, redirect_stdout=False)
-            self._task = self._bar.add_task("Comparing rows", total=self._total)
+            self._task = self._bar.add_task(self._doing, total=self._total)
             self._bar.start()
         self._bar.update(self._task, completed=done, refresh=True)
         self._due = time.monotonic() + _REDRAW_SECONDS

@@ -72,6 +72,8 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         draft.replace(target)
     except OSError as error:
+        if isinstance(error, ConnectionError | TimeoutError) or error.filename not in (None, str(draft)):
+            raise  # from reading the rows, which goes on while a long result is written
         raise InputError(f"Cannot write {path}: {error.strerror or error}. Nothing was changed.") from error
     finally:
         draft.unlink(missing_ok=True)

@@ -10,12 +10,12 @@ import numpy as np
 
 from howfar import config
 from howfar.errors import InputError, InputTypeError, suggest
-from howfar.storage.stored import HeldPart, Part, Stored
+from howfar.storage.scheduler import talking_to
+from howfar.storage.stored import HEAD_ROWS, HeldPart, Part, Stored
 
 # A chunk, and the array that it is joined into or becomes.
 _COPIES = 2
 _TEXT_BYTES = 64
-_FEW_ROWS = 64
 
 
 class _Outline(NamedTuple):
@@ -65,7 +65,7 @@ class ChunkPart(Part):
         self._chunks, self._number = chunks, number
 
     def read(self) -> Any:
-        if self.span.start == 0 and len(self) <= _FEW_ROWS:  # cut where it is computed, which may be on a worker
+        if self.span.start == 0 and len(self) <= HEAD_ROWS:  # cut where it is computed, which may be on a worker
             return _compute(self.delayed()).read()
         return self._chunks.computed(self._number).cut(self.span.start, self.span.stop).read()
 
@@ -85,14 +85,15 @@ def _held(chunk: Any, wanted: _Wanted) -> Part:
 
 
 def _compute(delayed: Any) -> Any:
-    return delayed.compute(scheduler=config.current().client)
+    with talking_to(client := config.current().client):
+        return delayed.compute(scheduler=client)
 
 
 class _StoredFrame(Stored):
     """Its blocks are pandas frames. `sizes` has the bytes of a cell in each column."""
 
     def __init__(self, chunks: _Chunks, sizes: dict[Any, float], name: str, index: Any) -> None:
-        super().__init__(chunks.parts(), name, _COPIES * sum(sizes.values()), index)
+        super().__init__(chunks.parts(), name, _COPIES * sum(sizes.values()), [] if index is None else [index])
         self._chunks, self._sizes = chunks, sizes
 
     def select(self, columns: Sequence[Any]) -> "_StoredFrame":
@@ -107,7 +108,7 @@ def open_collection(data: Any, name: str) -> Stored:
     if not (hasattr(data, "map_blocks") or hasattr(data, "map_partitions")) or not getattr(data, "ndim", 0):
         raise InputTypeError(f"{name} must be a Dask array or frame of rows, and is a {type(data).__name__}.")
     client = config.current().client
-    with dask.config.set({} if client is None else {"scheduler": client}):
+    with talking_to(client), dask.config.set({} if client is None else {"scheduler": client}):
         return _open_array(data, name) if hasattr(data, "map_blocks") else _open_frame(data, name)
 
 
@@ -135,6 +136,6 @@ def _open_frame(frame: Any, name: str) -> Stored:
         column: dtype.itemsize if dtype.kind in "biufmM" else _TEXT_BYTES for column, dtype in frame.dtypes.items()
     }
     if objects := [column for column, dtype in frame.dtypes.items() if isinstance(dtype, np.dtype) and dtype.hasobject]:
-        sample = _StoredFrame(chunks, sizes, name, index).read(0, _FEW_ROWS)  # each cell may be a whole embedding
+        sample = _StoredFrame(chunks, sizes, name, index).head()  # each cell may be a whole embedding
         sizes |= {c: _TEXT_BYTES + max((np.asarray(cell).nbytes for cell in sample[c]), default=0) for c in objects}
     return _StoredFrame(chunks, sizes, name, index)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.dataset
@@ -19,6 +20,7 @@ _BATCH_BYTES = 4 << 20
 _SAMPLED_ROWS = 256
 # Arrow's batches, the array that they become, and the block before, which is searched meanwhile.
 _COPIES = 3
+_UNNAMED = "__index_level_0__"
 
 
 class _File(NamedTuple):
@@ -26,6 +28,8 @@ class _File(NamedTuple):
     group_sizes: list[int]
     # Columns that are written in the names of its folders, as in year=2026/.
     folders: dict[str, Any]
+    # pandas writes evenly spaced row labels as a note, and not as a column.
+    ranges: dict[str, range]
 
 
 class _Cursor(NamedTuple):
@@ -55,6 +59,9 @@ class _Reader:
                 for name in file.folders.keys() & set(self.schema.names):
                     if name not in table.column_names:
                         table = table.append_column(name, pa.repeat(file.folders[name], len(span)))
+                for name in file.ranges.keys() & set(self.schema.names):
+                    labels = file.ranges[name][sum(file.group_sizes[:group]) :][span.start : span.stop]
+                    table = table.append_column(name, pa.array(np.arange(labels.start, labels.stop, labels.step)))
                 table = table.select(self.schema.names).cast(self.schema)
         return pl.DataFrame(table)
 
@@ -89,7 +96,7 @@ class _RowGroup(Part):
 
 
 class StoredParquet(Stored):
-    def __init__(self, files: Sequence[_File], schema: Any, name: str, index: str | None) -> None:
+    def __init__(self, files: Sequence[_File], schema: Any, name: str, levels: Sequence[str]) -> None:
         self._files, self._schema = files, schema
         groups = [(file, group) for file in files for group in range(len(file.group_sizes))]
         largest = _RowGroup(_Reader(schema, _SAMPLED_ROWS), *max(groups, key=lambda g: g[0].group_sizes[g[1]]))
@@ -97,13 +104,14 @@ class StoredParquet(Stored):
         row_bytes = sample.estimated_size() / max(len(sample), 1) + 16 * sample.dtypes.count(pl.String()) + 1
         reader = _Reader(schema, int(max(_BATCH_BYTES // row_bytes, _SAMPLED_ROWS)))
         parts, paths = [_RowGroup(reader, *each) for each in groups], [file.stamp.path for file in files]
-        super().__init__(parts, name, _COPIES * row_bytes, index, paths)
+        super().__init__(parts, name, _COPIES * row_bytes, levels, paths)
 
     def select(self, columns: Sequence[Any]) -> "StoredParquet":
-        for column in set(columns) - set(self._schema.names):
+        fields = {level: pa.field(level, pa.int64()) for level in self.levels} | {f.name: f for f in self._schema}
+        for column in set(columns) - set(fields):
             raise InputError(f"{self.name} has no column {column!r}. {suggest(column, self._schema.names)}")
-        schema = pa.schema([self._schema.field(column) for column in columns])
-        return StoredParquet(self._files, schema, self.name, self.index if self.index in columns else None)
+        schema = pa.schema([fields[column] for column in columns])
+        return StoredParquet(self._files, schema, self.name, [level for level in self.levels if level in columns])
 
 
 def open_parquet(paths: Sequence[str], name: str, root: str | None = None) -> Stored:
@@ -113,22 +121,25 @@ def open_parquet(paths: Sequence[str], name: str, root: str | None = None) -> St
     for path in paths:
         with _reading(path), pyarrow.parquet.ParquetFile(path) as opened:
             sizes = [opened.metadata.row_group(group).num_rows for group in range(opened.num_row_groups)]
-            files.append(_File(Stamp.of(path), sizes or [0], folders.get(path, {})))
             schemas.append(opened.schema_arrow)
+            files.append(_File(Stamp.of(path), sizes or [0], folders.get(path, {}), _ranges(schemas[-1], sum(sizes))))
         for column in set(schemas[0].names) ^ set(schemas[-1].names):
+            if column in files[0].ranges | files[-1].ranges:
+                continue
             raise InputError(f"Only one of {paths[0]} and {path} has the column {column!r}. Give files of one table.")
     try:
         schema = pa.unify_schemas(schemas, promote_options="permissive")
     except pa.ArrowException as error:
         raise InputError(f"The files of {name} do not agree ({error}). Save each column with one type.") from None
-    index, unwanted = _index_of(schema.pandas_metadata or {})
+    levels, unwanted = _index_of(schemas[0].pandas_metadata or {})
+    levels = levels or _noted_levels(files, schemas)
     fields = [field for field in schema if field.name not in unwanted]
     fields += [field for field in folder_schema if field.name not in schema.names]
     # Each batch has categories of its own, so they are read as their labels.
     plain = [
         field.with_type(field.type.value_type) if pa.types.is_dictionary(field.type) else field for field in fields
     ]
-    return StoredParquet(files, pa.schema(plain), name, index)
+    return StoredParquet(files, pa.schema(plain), name, levels)
 
 
 def _folder_columns(paths: Sequence[str], root: str | None) -> tuple[dict[str, dict[str, Any]], Any]:
@@ -141,13 +152,29 @@ def _folder_columns(paths: Sequence[str], root: str | None) -> tuple[dict[str, d
     return {path: dict.fromkeys(schema.names) | each for path, each in zip(paths, keys, strict=True)}, schema
 
 
-def _index_of(pandas: Mapping[str, Any]) -> tuple[str | None, set[str]]:
-    """Return the column in which pandas or Dask kept row labels, and those in which Dask kept only row numbers."""
+def _index_of(pandas: Mapping[str, Any]) -> tuple[list[str], set[str]]:
+    """Return the columns in which pandas or Dask kept row labels, and those in which Dask kept only row numbers."""
     stored = [column for column in pandas.get("index_columns", ()) if isinstance(column, str)]
     types = {column.get("field_name"): column.get("pandas_type", "") for column in pandas.get("columns", ())}
     numbers = {each for each in stored if each == "__null_dask_index__" and "int" in types.get(each, "")}
-    labels = [column for column in stored if column not in numbers]
-    return labels[0] if len(labels) == 1 else None, numbers
+    return [column for column in stored if column not in numbers], numbers
+
+
+def _ranges(schema: Any, count: int) -> dict[str, range]:
+    """A file that was cut from a larger table may still have the whole table's note."""
+    notes = [each for each in (schema.pandas_metadata or {}).get("index_columns", ()) if isinstance(each, dict)]
+    found = {str(each["name"] or _UNNAMED): range(each["start"], each["stop"], each["step"]) for each in notes}
+    return {name: labels for name, labels in found.items() if len(labels) == count and name not in schema.names}
+
+
+def _noted_levels(files: Sequence[_File], schemas: Sequence[Any]) -> list[str]:
+    """Return the name of the first file's range, if every file has labels and they are no mere row numbers."""
+    return [
+        name
+        for name in files[0].ranges
+        if all(name in file.ranges or name in schema.names for file, schema in zip(files, schemas, strict=True))
+        and (name != _UNNAMED or any(file.ranges.get(name) != range(sum(file.group_sizes)) for file in files))
+    ]
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import platform
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ import numpy as np
 
 from howfar.errors import InputError
 
+HEAD_ROWS = 64
 _STAMPED_BYTES = 1 << 12
 
 
@@ -59,18 +61,24 @@ class HeldPart(Part):
 class Stored:
     """Parts end to end. `row_bytes` is the memory that reading one row takes.
 
-    `index` names the column that the writer of a frame kept its row labels in. `paths` are the files, if known.
+    `levels` name the columns that the writer of a frame kept its row labels in, which `select` can always give.
+    `paths` are the files, if known.
     """
 
     def __init__(
-        self, parts: Sequence[Part], name: str, row_bytes: float, index: str | None = None, paths: Sequence[str] = ()
+        self, parts: Sequence[Part], name: str, row_bytes: float, levels: Sequence[Any] = (), paths: Sequence[str] = ()
     ) -> None:
         self.parts, self.name, self.row_bytes = list(parts), name, max(row_bytes, 1)
-        self.index, self.paths = index, paths
+        self.levels, self.paths = list(levels), paths
         self._starts = list(accumulate(map(len, self.parts), initial=0))
 
     def __len__(self) -> int:
         return self._starts[-1]
+
+    @property
+    def index(self) -> Any:
+        """Return the one column of row labels, or None."""
+        return self.levels[0] if len(self.levels) == 1 else None
 
     def parts_in(self, span: range) -> list[Part]:
         """Return the parts that hold some rows, cut to them. No rows give one empty part, for its columns."""
@@ -84,6 +92,10 @@ class Stored:
 
     def read(self, start: int, stop: int) -> Any:
         return read_parts(self.parts_in(range(start, stop)))
+
+    def head(self) -> Any:
+        """Return the few rows that show what kind of data this is."""
+        return self.read(0, min(len(self), HEAD_ROWS))
 
     def spans(self, most: float) -> list[range]:
         """Cut the rows into spans of at most so many. Small parts are joined, and only a large one is cut.
@@ -117,18 +129,24 @@ def read_parts(parts: Sequence[Part]) -> Any:
 
 
 class Stamp(NamedTuple):
-    """What shows that a path leads to the same file later, or on another machine. Copies differ in their times."""
+    """What shows that a path leads to the same file later, or on another machine.
+
+    Another machine may have a copy, so the time of the last change counts only on the `machine` that noted it.
+    """
 
     path: str
     size: int
     ends: bytes
+    machine: str
+    changed_at: int
 
     @classmethod
     def of(cls, path: str) -> Self:
         with open(path, "rb") as file:
-            size, start = os.fstat(file.fileno()).st_size, file.read(_STAMPED_BYTES)
-            file.seek(max(size - _STAMPED_BYTES, 0))
-            return cls(path, size, hashlib.sha256(start + file.read()).digest())
+            status, start = os.fstat(file.fileno()), file.read(_STAMPED_BYTES)
+            file.seek(max(status.st_size - _STAMPED_BYTES, 0))
+            ends = hashlib.sha256(start + file.read()).digest()
+        return cls(path, status.st_size, ends, platform.node(), status.st_mtime_ns)
 
     def check(self) -> None:
         try:
@@ -138,7 +156,8 @@ class Stamp(NamedTuple):
                 f"Cannot read {self.path}: {error.strerror}. It must stay in place while the job runs, and on a "
                 "cluster every worker must find it under that path."
             ) from None
-        if found != self:
+        is_retouched = found.machine == self.machine and found.changed_at != self.changed_at
+        if is_retouched or (found.size, found.ends) != (self.size, self.ends):
             raise InputError(
                 f"{self.path} has changed since it was opened, or a worker has another file under that path. Run the "
                 "job again when all have the same file."

@@ -20,13 +20,12 @@ from howfar.inputs.whereabouts import is_stored
 from howfar.once import once
 from howfar.storage.atomic import check_output
 from howfar.storage.mapped import mapping_of
+from howfar.storage.stored import HEAD_ROWS
 from howfar.streaming.blocks import Job, Reading
 from howfar.streaming.fitting import fitted_on_scan
 from howfar.streaming.ids import all_ids
 from howfar.streaming.opening import open_stored
 from howfar.streaming.scans import Scan, scan_of
-
-_MODEL_ROWS = 64
 
 
 class Side(NamedTuple):
@@ -45,7 +44,7 @@ class Side(NamedTuple):
 
     @classmethod
     def of_rows(cls, rows: Rows, model: Rows) -> Self:
-        side = cls.of(Scan.of_rows(rows), model, rows[0:_MODEL_ROWS])
+        side = cls.of(Scan.of_rows(rows), model, rows[0:HEAD_ROWS])
         return side._replace(row_bytes=max(rows.working_bytes() / max(len(rows), 1), 1))
 
 
@@ -59,7 +58,7 @@ class TiledCall:
 
     @classmethod
     def of_rows(cls, recipe: Recipe, queries: Rows, references: Rows) -> Self:
-        model = references[0:_MODEL_ROWS]
+        model = references[0:HEAD_ROWS]
         theirs = Side.of_rows(references, model)
         return cls(recipe, theirs if queries is references else Side.of_rows(queries, model), theirs)
 
@@ -89,10 +88,12 @@ def read_stored_call(
     X: Any, Y: Any, metric: object, params: Mapping[str, Any], out: Any = None
 ) -> tuple[Recipe, Rows, Rows] | TiledCall:
     """Return what `read_call` does if the rows fit the budget, and else the call for tiling."""
-    X, Y = as_scan(X, "X", metric), as_scan(Y, "Y", metric)
+    are_sets = params.get("universe") is not None
+    X, Y = as_scan(X, "X", metric, are_sets), as_scan(Y, "Y", metric, are_sets)
+    _check_apart(out, [side for side in (X, Y) if isinstance(side, Scan)])
+    X, Y = (whole(side) if isinstance(side, Scan) and side.is_one_row else side for side in (X, Y))
     scans = [side for side in (X, Y) if isinstance(side, Scan)]
-    _check_apart(out, scans)
-    if all(map(len, scans)) and (call := _tiled(X, Y, metric, params)):
+    if scans and all(map(len, scans)) and (call := _tiled(X, Y, metric, params)):
         return call
     recipe, queries, references = _read_sides(X, Y, whole(X), whole(Y), metric, params)
     for given, rows in ((X, queries), (Y, references)):
@@ -103,10 +104,10 @@ def read_stored_call(
 
 def _tiled(X: Any, Y: Any, metric: object, params: Mapping[str, Any]) -> TiledCall | None:
     """Read the first few of any stored rows, and return the call for tiling unless they all fit."""
-    heads = {side: _head(side) for side in (X, Y) if isinstance(side, Scan)}
+    heads = {side: side.stored.head() for side in (X, Y) if isinstance(side, Scan)}
     starts = [side.decode(heads[side]) if isinstance(side, Scan) else side for side in (X, Y)]
     recipe, queries, references = _read_sides(X, Y, starts[0], starts[1], metric, params)
-    model = references[0:_MODEL_ROWS]
+    model = references[0:HEAD_ROWS]
 
     def side(given: Any, rows: Rows) -> Side:
         return Side.of(given, model, heads[given]) if isinstance(given, Scan) else Side.of_rows(rows, model)
@@ -121,13 +122,12 @@ def _tiled(X: Any, Y: Any, metric: object, params: Mapping[str, Any]) -> TiledCa
     return TiledCall(fitted_on_scan(recipe, theirs.scan, theirs.reading), mine, theirs)
 
 
-def as_scan(data: Any, name: str, metric: object) -> Any:
+def as_scan(data: Any, name: str, metric: object, are_sets: bool) -> Any:
     """Open an argument that stands for stored rows. Anything else is passed on as it is."""
-    return scan_of(open_stored(data, name)) if is_stored(data, metric) and not isinstance(data, Scan) else data
-
-
-def _head(scan: Scan) -> Any:
-    return scan.stored.read(0, min(len(scan), _MODEL_ROWS))
+    if not is_stored(data, metric):
+        return data
+    scan = data if isinstance(data, Scan) else scan_of(open_stored(data, name))
+    return scan.of_sets() if are_sets else scan
 
 
 def _check_apart(out: Any, scans: list[Scan]) -> None:

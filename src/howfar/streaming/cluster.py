@@ -20,8 +20,9 @@ from dask.sizeof import sizeof
 
 from howfar import config
 from howfar.engine.rows import Rows
-from howfar.errors import ClusterError, warn
+from howfar.errors import warn
 from howfar.storage.dask_chunks import ChunkPart
+from howfar.storage.scheduler import talking_to
 from howfar.storage.stored import HeldPart, Stored
 from howfar.streaming.blocks import Block
 from howfar.streaming.runners import Handle, Runner
@@ -30,7 +31,6 @@ from howfar.streaming.runners import Handle, Runner
 _SHARE_OF_A_WORKER = 1 / 3
 _WITHOUT_A_LIMIT = 1 << 30
 _POLL_SECONDS, _PATIENCE_SECONDS = 0.25, 10
-_START_AGAIN = "Start the cluster again, connect a new client, and repeat the call. No output was changed."
 
 
 class ClusterRunner(Runner):
@@ -44,7 +44,7 @@ class ClusterRunner(Runner):
         self._running: dict[Any, float] = {}
         self._sent: dict[tuple[Stored, range], list[Handle]] = {}
         self._idle_seconds = 0.0
-        with self._talking():
+        with talking_to(self._client):
             workers = client.scheduler_info()["workers"].values()  # a few of them
             self.width = max(sum(client.nthreads().values()), 1)
         limits = [each["memory_limit"] / each["nthreads"] for each in workers if each["memory_limit"]]
@@ -78,7 +78,7 @@ class ClusterRunner(Runner):
         return future
 
     def _started(self, start: Callable[..., Any], *arguments: Any, **options: Any) -> Handle:
-        with self._talking(), warnings.catch_warnings():
+        with talking_to(self._client), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # rows that are in memory have to be sent
             future = start(*arguments, **options)
         self._futures.add(future)
@@ -94,7 +94,7 @@ class ClusterRunner(Runner):
 
     def result(self, handle: Handle) -> Any:
         while True:
-            with self._talking(), suppress(TimeoutError):
+            with talking_to(self._client):
                 if handle.done():
                     return handle.result()
             self._wait([handle])
@@ -105,7 +105,7 @@ class ClusterRunner(Runner):
             self._wait(list(self._running))
 
     def _wait(self, futures: list[Any]) -> None:
-        with self._talking(), self._client.as_current():
+        with talking_to(self._client), self._client.as_current():
             try:
                 distributed.wait(futures, _POLL_SECONDS, "FIRST_COMPLETED")
             except TimeoutError:
@@ -122,21 +122,6 @@ class ClusterRunner(Runner):
         self._idle_seconds = 0 if threads else self._idle_seconds + _POLL_SECONDS
         if self._idle_seconds == _PATIENCE_SECONDS:
             warn("The Dask cluster has no workers. The job waits until one joins: start one with `dask worker`.")
-
-    @contextmanager
-    def _talking(self) -> Iterator[None]:
-        """Turn the ways in which a cluster fails into one error that says what to do."""
-        if self._client.status != "running":
-            raise ClusterError(f"The Dask scheduler has stopped, or the client is closed. {_START_AGAIN}")
-        try:
-            yield
-        except distributed.KilledWorker as error:
-            raise ClusterError(
-                "Every worker that took one part of the job died, most likely for lack of memory. Lower the budget "
-                "with settings(memory=...), or give Dask collections smaller chunks."
-            ) from error
-        except (distributed.CancelledError, distributed.comm.CommClosedError, ConnectionError) as error:
-            raise ClusterError(f"The Dask scheduler has stopped, or has cancelled the job. {_START_AGAIN}") from error
 
 
 def _on_worker(settings: dict[str, Any], function: Callable[..., Any], *arguments: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from howfar import config
 from howfar.engine import memory
 from howfar.once import once
 from howfar.results import SomeIds, as_polars
@@ -74,7 +75,8 @@ def _pick(decode: Callable[[Any], Any], wanted: NDArray[np.int64], frame: Any, s
 
 def _joined(pieces: Iterable[Any]) -> Any:
     """Return a Polars series, or for pandas an index."""
-    columns = list(pieces)
+    with config.settings(progress=False):  # the search's own bar may be showing
+        columns = list(pieces)
     if hasattr(columns[0], "iloc"):
         import pandas as pd
 

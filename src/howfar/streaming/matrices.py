@@ -23,6 +23,7 @@ def tiles(tiler: Tiler, convert: Conversion) -> Iterator[tuple[tuple[range, rang
     """Yield each tile's queries and references, and its values. Each block of references is prepared once."""
     sizes, runner = tiler.sizes(0, share=0.5), tiler.runner
     cells = _cells(tiler, _LARGEST_TILE)
+    shared = runner.share(convert)
     block_size = min(sizes.block, cells)
     strips = tiler.strips(min(sizes.strip, cells / block_size))
 
@@ -30,7 +31,7 @@ def tiles(tiler: Tiler, convert: Conversion) -> Iterator[tuple[tuple[range, rang
         for columns in tiler.blocks(block_size):
             references = tiler.block(columns, is_reused=len(strips) > 1)
             for rows in strips:
-                yield (rows, columns), _submit(tiler, rows, columns, references, convert)
+                yield (rows, columns), _submit(tiler, rows, columns, references, shared)
 
     runner.expect(np.prod(tiler.call.shape, dtype=float))
     return runner.in_order(submitted())
@@ -43,8 +44,9 @@ def whole_rows(tiler: Tiler, convert: Conversion) -> Iterator[tuple[range, Float
     cells = _cells(tiler, max(_LARGEST_TILE, _BYTES_IN_A_COLUMN * m))
     strips, blocks = tiler.strips(min(sizes.strip, cells / max(m, 1))), tiler.blocks(sizes.block)
     only_block = tiler.block(blocks[0], is_reused=len(strips) > 1) if len(blocks) == 1 else None
+    shared = tiler.runner.share(convert)
     submitted = (
-        ((rows, columns), _submit(tiler, rows, columns, only_block or tiler.block(columns), convert))
+        ((rows, columns), _submit(tiler, rows, columns, only_block or tiler.block(columns), shared))
         for rows, columns in product(strips, blocks)
     )
     tiler.runner.expect(np.prod(tiler.call.shape, dtype=float))
@@ -73,7 +75,7 @@ def _cells(tiler: Tiler, most_bytes: int) -> int:
     return int(min(most_bytes, tiler.runner.budget / 2 / _COPIES) / tiler.call.sample.dtype.itemsize)
 
 
-def _submit(tiler: Tiler, rows: range, columns: range, references: Handle, convert: Conversion) -> Handle:
+def _submit(tiler: Tiler, rows: range, columns: range, references: Handle, convert: Handle) -> Handle:
     tiler.runner.wait_for_room()
     work = len(rows) * len(columns)
     return tiler.runner.submit(_fill, tiler.job, tiler.strip(rows), references, convert, work=work)

@@ -48,6 +48,8 @@ def _absolute(path: str | os.PathLike[str]) -> str:
 
 
 def _files(given: str) -> Sequence[str]:
+    if "://" in given:
+        raise InputError(f"{given} is not a path on this machine. Open it with Dask, or download it.")
     path = Path(_absolute(given))
     if path.is_file():
         if not path.name.casefold().endswith(FORMATS):
@@ -55,9 +57,8 @@ def _files(given: str) -> Sequence[str]:
         return [str(path)]
     if path.is_dir():
         # Spark and Dask keep their bookkeeping under names that start with a dot or an underscore.
-        found = [
-            str(each) for each in path.rglob("*") if not re.search(r"(^|/)[._]", each.relative_to(path).as_posix())
-        ]
+        inside = map(Path, glob.glob("**", root_dir=path, recursive=True))  # which follows links, unlike rglob
+        found = [str(path / each) for each in inside if not any(part.startswith("_") for part in each.parts)]
     else:
         found = glob.glob(str(path), recursive=True)
     if files := [each for each in found if each.casefold().endswith(FORMATS) and os.path.isfile(each)]:

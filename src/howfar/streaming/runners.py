@@ -8,7 +8,7 @@ from typing import Any, Self, TypeAlias, TypeVar
 
 from howfar import config
 from howfar.engine import memory
-from howfar.engine.progress import Progress
+from howfar.engine.progress import COMPARING, Progress
 from howfar.storage.stored import Part, Stored, read_parts
 
 T = TypeVar("T")
@@ -33,9 +33,9 @@ class Runner:
         self._progress.close()
         self._reader.shutdown(cancel_futures=True)
 
-    def expect(self, total: float) -> None:
+    def expect(self, total: float, doing: str = COMPARING) -> None:
         """Say how much work the tasks add up to, for the progress bar."""
-        self._progress = Progress(total)
+        self._progress = Progress(total, doing)
 
     def share(self, value: Any) -> Handle:
         """Hand over something that many tasks need, and that may hold the user's own functions."""
@@ -104,9 +104,11 @@ def each_block_at(
     """Like `each_block`, for a function that also takes the block's place among the rows."""
     with open_runner() as runner:
         shared = runner.share(function)
+        spans = stored.spans(runner.budget / 2 / stored.row_bytes) if spans is None else spans
+        runner.expect(sum(map(len, spans)), "Reading rows")
 
         def submitted() -> Iterator[tuple[range, Handle]]:
-            for span in stored.spans(runner.budget / 2 / stored.row_bytes) if spans is None else spans:
+            for span in spans:
                 runner.wait_for_room()
                 yield span, runner.submit(_apply, shared, runner.parts(stored, span), span, work=len(span))
 
