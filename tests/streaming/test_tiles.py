@@ -108,3 +108,14 @@ def test_messages_count_rows_from_the_start_of_the_whole(rng, tmp_path, value, m
 def test_a_budget_that_holds_no_row_says_what_is_needed(rng):
     with howfar.settings(memory="100kB"), pytest.raises(howfar.TooLargeError, match=r"need 1\.\d MB.*memory="):
         howfar.neighbors(rng.random((3, 20_000)), rng.random((3, 20_000)), k=1)
+
+
+def test_strips_grow_again_after_rows_with_many_matches(rng, tiles, tmp_path):
+    X = rng.random((4000, 3))
+    X[:150] = 0.5
+    with howfar.settings(memory="200kB"):
+        path = howfar.within(X, radius=0.01, out=tmp_path / "pairs.parquet")
+    assert pd.read_parquet(path).to_dict("list") == howfar.within(X, radius=0.01).to_frame().to_dict(as_series=False)
+    lengths = [len(rows) for rows, _ in tiles]
+    assert min(lengths) < 10
+    assert max(lengths[len(lengths) // 2 :]) > 100

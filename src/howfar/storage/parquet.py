@@ -46,6 +46,7 @@ class _Reader:
     def __init__(self, schema: Any, batch_rows: int) -> None:
         self.schema, self._batch_rows = schema, batch_rows
         self._cursors: dict[tuple[str, int], _Cursor] = {}
+        self._footers: dict[str, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Reader, (self.schema, self._batch_rows)
@@ -65,14 +66,22 @@ class _Reader:
                 table = table.select(self.schema.names).cast(self.schema)
         return pl.DataFrame(table)
 
+    def _open(self, path: str) -> Any:
+        """A footer describes every row group, so it is parsed once for a pass through the file."""
+        footer = self._footers.get(path)
+        opened = pyarrow.parquet.ParquetFile(path, metadata=footer, buffer_size=1 << 16, pre_buffer=False)
+        self._footers = {path: opened.metadata}
+        return opened
+
     def _batches(self, file: _File, group: int, span: range) -> Iterator[Any]:
         key = (file.stamp.path, group)
         cursor = self._cursors.pop(key, None)  # no other thread can have it now
         self._cursors.clear()
         if cursor is None or cursor.position > span.start:
-            opened = pyarrow.parquet.ParquetFile(file.stamp.path, buffer_size=1 << 16, pre_buffer=False)
-            names = [name for name in self.schema.names if name in opened.schema_arrow.names]
-            rest = opened.iter_batches(self._batch_rows, [group], names or opened.schema_arrow.names[:1])
+            opened = self._open(file.stamp.path)
+            present = dict.fromkeys(opened.schema_arrow.names)
+            names = [name for name in self.schema.names if name in present]
+            rest = opened.iter_batches(self._batch_rows, [group], names or list(present)[:1])
             cursor = _Cursor(0, next(rest), rest)
         while True:
             position, batch, rest = cursor

@@ -51,6 +51,10 @@ class Search(ABC, Generic[Found]):
         """Return the search for a result that is not kept, in which no strip's part of it may outgrow the budget."""
         return self
 
+    def is_small(self, result: Any) -> bool:
+        """Return whether a strip twice as long would have had room to spare."""
+        return False
+
     @abstractmethod
     def extend(self, tile: Tile, before: Sequence[Found]) -> Found:
         """Return what was found before, together with what is in the tile."""
@@ -133,6 +137,9 @@ class Within(Search[Piles]):
 
     def __post_init__(self) -> None:
         self.working_bytes, self.held_bytes = 32, 0 if self.most is None else np.inf
+
+    def is_small(self, result: tuple[Floats, Integers, Integers]) -> bool:
+        return self.most is not None and 4 * len(result[0]) < self.most
 
     def extend(self, tile: Tile, before: Sequence[Piles]) -> Piles:
         piles = _joined(before)

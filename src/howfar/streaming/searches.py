@@ -60,12 +60,15 @@ class _Findings:
 class _StripByStrip:
     def __init__(self, tiler: Tiler, search: Search[Any], size: int, blocks: Sequence[range]) -> None:
         self._tiler, self._search, self._size, self._blocks = tiler, search, size, blocks
+        self._usual_size = size
         is_reused = len(blocks) == 1 and size < tiler.call.shape[0]
         self._only_block = tiler.block(blocks[0], is_reused=True) if is_reused else None
 
     def results(self, strips: Sequence[range]) -> Iterator[tuple[range, Any]]:
         for strip, result in self._tiler.runner.in_order(self._submitted(strips)):
             if result is not None:
+                if self._search.is_small(result):  # every strip reads all the references, so short ones are costly
+                    self._size = min(max(self._size, 2 * len(strip)), self._usual_size)
                 yield strip, result
             elif len(strip) > 1:
                 self._size = min(self._size, math.ceil(len(strip) / _PIECES))
