@@ -6,6 +6,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
+import psutil
 import pytest
 from tiled_cases import CASES, assert_same_bits, assert_same_hits, with_ties
 
@@ -279,3 +280,15 @@ def test_text_is_a_path_only_where_it_cannot_be_a_row(tmp_path, monkeypatch):
     for text, message in [("dta/", "no file dta/"), ("t.csv", "use howfar.Space"), ("s3://b/t.parquet", "with Dask")]:
         with pytest.raises(InputError, match=message):
             howfar.neighbors(np.eye(2), text)
+
+
+def test_a_folder_may_have_more_files_than_can_be_open(rng, tmp_path):
+    resource, Y = pytest.importorskip("resource"), rng.random((200, 3))
+    for number, row in enumerate(Y):
+        np.save(tmp_path / f"{number}.npy", row[None])
+    expected, limits = howfar.neighbors(Y), resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (psutil.Process().num_fds() + 100, limits[1]))
+    try:
+        assert_same_hits(howfar.neighbors(tmp_path), expected)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)

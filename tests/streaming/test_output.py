@@ -173,3 +173,11 @@ def test_a_command_that_is_told_to_stop_leaves_no_draft(rng, tmp_path, monkeypat
     finally:
         assert signal.signal(stop, before) == signal.SIG_DFL
     assert [path.name for path in tmp_path.iterdir()] == ["X.npy"]
+
+
+def test_an_array_of_records_has_room_for_the_longest_id(rng, tmp_path):
+    frame = pd.DataFrame(rng.random((900, 2)), index=["é" * (i // 100) + str(i) for i in range(900)])
+    with howfar.settings(memory="100kB"):
+        path = howfar.neighbors(frame, k=2, out=tmp_path / "t.npy")
+    assert np.load(path).tolist() == list(howfar.neighbors(frame, k=2).to_frame().itertuples(index=False))
+    assert list(tmp_path.iterdir()) == [path]

@@ -3,7 +3,9 @@
 import io
 import math
 import os
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,6 +16,8 @@ from numpy.typing import NDArray
 
 from howfar.storage.atomic import PathLike, replacing
 from howfar.storage.writing import as_records, check_format, write_csv, write_file
+
+_JSON_CELLS = 1 << 18
 
 
 def write_frames(frames: Iterable[pl.DataFrame], path: PathLike) -> None:
@@ -30,8 +34,7 @@ def write_frames(frames: Iterable[pl.DataFrame], path: PathLike) -> None:
 
     rest = counted()
     first = list(islice(rest, 2))
-    # A sheet is small, and an array gives all its text the width of the longest.
-    if len(first) == 1 or suffix == ".xlsx" or (suffix == ".npy" and pl.String in first[0].dtypes):
+    if len(first) == 1 or suffix == ".xlsx":  # a sheet is small
         write_file(pl.concat([*first, *rest]), path)
     else:
         with replacing(path) as file:
@@ -57,26 +60,46 @@ def _append_parquet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
 
 
 def _append_lines(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
-    for frame in frames:
+    for frame in _slices(frames):
         file.write(frame.write_ndjson().encode())
 
 
 def _append_json(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
     file.write(b"[")
-    for number, frame in enumerate(filter(len, frames)):
+    for number, frame in enumerate(_slices(frames)):
         file.write(b"," * (number > 0) + frame.write_json().encode()[1:-1])
     file.write(b"]")
 
 
+def _slices(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """JSON repeats a column's name in every cell, so it is several times the size of its frame."""
+    return (rows for frame in frames for rows in frame.iter_slices(max(_JSON_CELLS // frame.width, 1)))
+
+
 def _append_records(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
     first = next(frames)
-    dtype, count = as_records(first).dtype, 0
-    file.write(_header(dtype, (0,)))
-    for frame in chain([first], frames):
-        file.write(as_records(frame).astype(dtype, copy=False).tobytes())
-        count += len(frame)
+    pieces = map(as_records, chain([first], frames))
+    count = 0
+    for number, records in enumerate(_equally_wide(pieces, file) if pl.String in first.dtypes else pieces):
+        if not number:
+            file.write(_header(dtype := records.dtype, (0,)))
+        file.write(records.astype(dtype, copy=False).tobytes())
+        count += len(records)
     file.seek(0)
     file.write(_header(dtype, (count,)))  # NumPy pads a header so that the count can grow
+
+
+def _equally_wide(pieces: Iterator[NDArray[Any]], beside: BinaryIO) -> Iterator[NDArray[Any]]:
+    """An array gives all its text the width of the longest, so the pieces wait on disk until that is known."""
+    with tempfile.TemporaryFile(dir=Path(beside.name).parent) as spool:
+        kinds = []
+        for records in pieces:
+            spool.write(records.tobytes())
+            kinds.append((records.dtype, records.nbytes))
+        spool.seek(0)
+        widest = reduce(np.promote_types, {dtype for dtype, _ in kinds})
+        for dtype, size in kinds:
+            yield np.frombuffer(spool.read(size), dtype).astype(widest)
 
 
 def _header(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:

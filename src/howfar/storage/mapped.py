@@ -95,6 +95,8 @@ class MappedPart(Part):
 class PlacedPart(Part):
     """Rows that are mapped when they are read, and unmapped when they are dropped."""
 
+    holds_a_file_open = True
+
     def __init__(self, place: Place) -> None:
         super().__init__(place.shape[0])
         self._place = place

@@ -15,11 +15,15 @@ import numpy as np
 from howfar.errors import InputError
 
 HEAD_ROWS = 64
+_OPEN_AT_ONCE = 16
 _STAMPED_BYTES = 1 << 12
 
 
 class Part(ABC):
     """Consecutive rows of one file or chunk. `span` is which of its rows."""
+
+    # Whether what `read` gives is a map, of which a process may have only so many.
+    holds_a_file_open = False
 
     def __init__(self, count: int) -> None:
         self.span = range(count)
@@ -118,6 +122,8 @@ class Stored:
 
 
 def read_parts(parts: Sequence[Part]) -> Any:
+    if len(parts) > _OPEN_AT_ONCE and parts[0].holds_a_file_open:
+        return np.concatenate([read_parts(parts[i : i + _OPEN_AT_ONCE]) for i in range(0, len(parts), _OPEN_AT_ONCE)])
     blocks = [part.read() for part in parts]
     if len(blocks) == 1:
         return blocks[0]

@@ -77,7 +77,7 @@ def shape_of_a_row(rows: Side) -> tuple[int, ...]:
 def _rows_at(rows: Side, positions: Any) -> NDArray[Any]:
     if isinstance(rows, Rows):
         return rows.values[positions]  # type: ignore[no-any-return]
-    found = [rows.read(at, at + 1) for at in map(int, positions)]
+    found = [np.array(rows.read(at, at + 1)) for at in map(int, positions)]  # a view would hold its file open
     return np.concatenate(found) if found else np.asarray(rows.read(0, 1))[:0]
 
 
