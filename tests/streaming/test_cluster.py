@@ -1,5 +1,6 @@
 """A real scheduler and worker processes, on loopback."""
 
+import gc
 import os
 import signal
 import socket
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+import weakref
 from pathlib import Path
 
 import dask.array as da
@@ -110,6 +112,23 @@ def test_a_collection_that_changes_is_refused(rng):
         howfar.neighbors(frame)
 
 
+def test_a_chunk_is_dropped_when_its_job_ends(rng):
+    rows, made = rng.random((600, 3)), []
+
+    def noted(chunk):
+        made.append(weakref.ref(chunk := chunk.copy()))
+        return chunk
+
+    gc.disable()
+    try:
+        with howfar.settings(memory="100kB"):
+            howfar.neighbors(rows[:5], da.from_array(np.tile(rows, (4, 1)), (600, 3)).map_blocks(noted, dtype=float))
+        assert len(made) >= 4
+        assert not any(chunk() is not None for chunk in made)
+    finally:
+        gc.enable()
+
+
 def test_workers_read_files_themselves(rng, client, tasks, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Y = with_ties(rng, 3000, 9)
@@ -173,6 +192,7 @@ def test_a_failure_to_fetch_rows_is_blamed_on_neither_scheduler_nor_disk(rng, cl
 def test_a_bad_row_is_reported_from_a_worker_and_the_job_ends(rng, client):
     Y = rng.random((2000, 4))
     Y[1500, 2] = np.nan
+    gc.collect()  # earlier tests' tracebacks and Dask's own cycles may hold futures
     with howfar.settings(client=client, memory="300kB"), pytest.raises(howfar.InputError, match="row 1500 of Y"):
         howfar.neighbors(Y[:5], da.from_array(Y, (300, 4)))
     for _ in range(200):

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import dask
@@ -39,14 +38,21 @@ class _Chunks:
 
     def __init__(self, delayed: Sequence[Any], outlines: Sequence[_Outline], columns: list[Any] | None = None) -> None:
         self.delayed, self.outlines, self.columns = delayed, outlines, columns
-        # A chunk that is larger than a block is read several times in a row.
-        self.computed = lru_cache(1)(lambda number: _compute(self.task(number, range(outlines[number].length))))
+        self._latest: dict[int, Part] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Chunks, (self.delayed, self.outlines, self.columns)
 
     def task(self, number: int, span: range) -> Any:
         return dask.delayed(_held)(self.delayed[number], _Wanted(self.outlines[number], span, self.columns))
+
+    def computed(self, number: int) -> Part:
+        """A chunk that is larger than a block is read several times in a row, so the latest is kept."""
+        if (chunk := self._latest.get(number)) is None:
+            self._latest = {}
+            chunk = _compute(self.task(number, range(self.outlines[number].length)))
+            self._latest = {number: chunk}
+        return chunk
 
     def parts(self) -> list[Part]:
         return [ChunkPart(self, number) for number in range(len(self.delayed))]
@@ -84,9 +90,10 @@ def _held(chunk: Any, wanted: _Wanted) -> Part:
     return HeldPart(chunk).cut(wanted.span.start, wanted.span.stop).portable()
 
 
-def _compute(delayed: Any) -> Any:
+def _compute(delayed: Any) -> Part:
     with talking_to(client := config.current().client):
-        return delayed.compute(scheduler=client)
+        part: Part = delayed.compute(scheduler=client)
+    return part
 
 
 class _StoredFrame(Stored):
