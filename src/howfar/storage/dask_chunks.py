@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple, Self
 
 import dask
@@ -115,7 +116,7 @@ def open_collection(data: Any, name: str) -> Stored:
     if not (hasattr(data, "map_blocks") or hasattr(data, "map_partitions")) or not getattr(data, "ndim", 0):
         raise InputTypeError(f"{name} must be a Dask array or frame of rows, and is a {type(data).__name__}.")
     client = config.current().client
-    with talking_to(client), dask.config.set({} if client is None else {"scheduler": client}):
+    with talking_to(client), nullcontext() if client is None else client.as_current():
         return _open_array(data, name) if hasattr(data, "map_blocks") else _open_frame(data, name)
 
 
