@@ -48,7 +48,11 @@ class _Found:
     def ids(self) -> NDArray[Any]:
         """The labels of the rows in `indices`."""
         references, places = SomeIds.resolve(self.labels.references, self.indices)
-        return self.indices if references is None else np.asarray(references)[places]
+        if references is None:
+            return self.indices
+        if hasattr(references, "gather") and places.size < len(references):  # millions of texts are slow to convert
+            return np.asarray(references.gather(places.ravel())).reshape(places.shape)
+        return np.asarray(references)[places]
 
     def to_frame(self) -> Any:
         """Return one line for each pair: id, rank (from 1), neighbor, distance."""

@@ -292,3 +292,20 @@ def test_a_folder_may_have_more_files_than_can_be_open(rng, tmp_path):
         assert_same_hits(howfar.neighbors(tmp_path), expected)
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
+def test_files_of_one_table_may_be_empty_or_differ_in_their_categories(rng, tmp_path):
+    frame = pd.DataFrame(rng.random((60, 3)), pd.Index([f"k{i}" for i in range(60)], name="key"), list("abc"))
+    coded = frame[:20].set_axis(pd.CategoricalIndex(frame.index[:20]))
+    for number, part in enumerate([pd.DataFrame(columns=list("abc")), coded, pd.DataFrame(), frame[20:]]):
+        part.to_parquet(tmp_path / f"{number}.parquet")
+    assert howfar.neighbors(tmp_path).ids.tolist() == howfar.neighbors(frame).ids.tolist()
+
+
+@BUDGETS
+def test_numbered_columns_are_the_same_after_a_file_has_made_text_of_them(rng, tmp_path, memory):
+    frame = pd.DataFrame(rng.random((3000, 3)))
+    frame.to_parquet(tmp_path / "t.parquet")
+    expected = howfar.neighbors(frame[:9], frame)
+    with howfar.settings(memory=memory):
+        assert_same_hits(howfar.neighbors(frame.iloc[:9, ::-1], tmp_path / "t.parquet"), expected)

@@ -4,8 +4,10 @@ import shutil
 import signal
 import subprocess
 import sys
+from datetime import timedelta
 from functools import partial
 from types import SimpleNamespace
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -181,3 +183,14 @@ def test_an_array_of_records_has_room_for_the_longest_id(rng, tmp_path):
         path = howfar.neighbors(frame, k=2, out=tmp_path / "t.npy")
     assert np.load(path).tolist() == list(howfar.neighbors(frame, k=2).to_frame().itertuples(index=False))
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "json", "npy", "parquet"])
+def test_ids_that_a_format_has_no_type_for_are_written_as_text(rng, tmp_path, suffix):
+    kinds = [(lambda i: UUID(int=i), str), (lambda i: pd.Period(str(2000 + i), "Y"), str)]
+    kinds += [(lambda i: b"k%d" % i, bytes.decode), (timedelta, str)] * (suffix != "parquet")
+    for make, spell in kinds:
+        ids = [make(i) for i in range(120)]
+        with howfar.settings(memory="100kB"):
+            path = howfar.neighbors(pd.DataFrame(rng.random((120, 2)), ids), k=1, out=tmp_path / f"t.{suffix}")
+        assert READERS[suffix](path)["id"].cast(str).to_list() == list(map(spell, ids))

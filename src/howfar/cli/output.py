@@ -62,9 +62,10 @@ def stream(write: Callable[..., Any], output: str | None) -> None:
 
 def _pipe(frames: Iterable["pl.DataFrame"]) -> None:
     from howfar.storage.appending import append_csv
+    from howfar.storage.writing import writable
 
     try:
-        append_csv(map(_without_commands, frames), sys.stdout.buffer)
+        append_csv((_without_commands(writable(frame, ".csv")) for frame in frames), sys.stdout.buffer)
         sys.stdout.buffer.flush()
     except BrokenPipeError:  # the reader has all it wants, as with `| head`
         pass

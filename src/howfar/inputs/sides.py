@@ -228,6 +228,10 @@ def align(queries: Rows, references: Rows) -> Rows:
     """Return the queries with their columns in the references' order."""
     mine, theirs = queries.columns, references.columns
     if mine is not None and theirs is not None and mine != theirs:
+        spelled = {str(column): column for column in theirs}  # a file has only text for the column 0
+        if len(spelled) == len(theirs) == len(mine) and spelled.keys() == set(map(str, mine)):
+            queries = queries.with_values(queries.values)
+            mine = queries.columns = [spelled[str(column)] for column in mine]
         for rows, other in ((queries, references), (references, queries)):
             present = set(rows.columns or ())
             if absent := [column for column in other.columns or () if column not in present]:

@@ -15,7 +15,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from howfar.storage.atomic import PathLike, replacing
-from howfar.storage.writing import as_records, check_format, write_csv, write_file
+from howfar.storage.writing import as_records, check_format, writable, write_csv, write_file
 
 _JSON_CELLS = 1 << 18
 
@@ -30,7 +30,7 @@ def write_frames(frames: Iterable[pl.DataFrame], path: PathLike) -> None:
         for frame in frames:
             count += len(frame)
             check_format(path, (count, frame.width))
-            yield frame
+            yield writable(frame, suffix)
 
     rest = counted()
     first = list(islice(rest, 2))

@@ -126,29 +126,38 @@ class StoredParquet(Stored):
 def open_parquet(paths: Sequence[str], name: str, root: str | None = None) -> Stored:
     """Open files as one table, matching their columns by name. `root` is the folder that they were found under."""
     folders, folder_schema = _folder_columns(paths, root)
-    files, schemas = [], []
-    for path in paths:
-        with _reading(path), pyarrow.parquet.ParquetFile(path) as opened:
-            sizes = [opened.metadata.row_group(group).num_rows for group in range(opened.num_row_groups)]
-            schemas.append(opened.schema_arrow)
-            files.append(_File(Stamp.of(path), sizes or [0], folders.get(path, {}), _ranges(schemas[-1], sum(sizes))))
-        for column in set(schemas[0].names) ^ set(schemas[-1].names):
-            if column in files[0].ranges | files[-1].ranges:
-                continue
-            raise InputError(f"Only one of {paths[0]} and {path} has the column {column!r}. Give files of one table.")
+    outlines = [_outline(path, folders.get(path, {})) for path in paths]
+    # A file with no rows is often written without its columns' types, or without columns.
+    files, schemas = zip(*[each for each in outlines if any(each[0].group_sizes)] or outlines[:1], strict=True)
+    for file, schema in zip(files, schemas, strict=True):
+        for column in (set(schemas[0].names) ^ set(schema.names)) - {*files[0].ranges, *file.ranges}:
+            both = f"{files[0].stamp.path} and {file.stamp.path}"
+            raise InputError(f"Only one of {both} has the column {column!r}. Give files of one table.")
     try:
         schema = pa.unify_schemas(schemas, promote_options="permissive")
     except pa.ArrowException as error:
-        raise InputError(f"The files of {name} do not agree ({error}). Save each column with one type.") from None
+        raise InputError(
+            f"The columns of {name} do not agree ({error}). Save each with its own name, and with one type."
+        ) from None
     levels, unwanted = _index_of(schemas[0].pandas_metadata or {})
-    levels = levels or _noted_levels(files, schemas)
     fields = [field for field in schema if field.name not in unwanted]
-    fields += [field for field in folder_schema if field.name not in schema.names]
-    # Each batch has categories of its own, so they are read as their labels.
-    plain = [
-        field.with_type(field.type.value_type) if pa.types.is_dictionary(field.type) else field for field in fields
-    ]
-    return StoredParquet(files, pa.schema(plain), name, levels)
+    fields += [_plain(field) for field in folder_schema if field.name not in schema.names]
+    stored = StoredParquet(files, pa.schema(fields), name, levels or _noted_levels(files, schemas))
+    stored.paths = paths
+    return stored
+
+
+def _outline(path: str, folders: dict[str, Any]) -> tuple[_File, Any]:
+    with _reading(path), pyarrow.parquet.ParquetFile(path) as opened:
+        sizes = [opened.metadata.row_group(group).num_rows for group in range(opened.num_row_groups)]
+        schema = opened.schema_arrow
+        file = _File(Stamp.of(path), sizes or [0], folders, _ranges(schema, sum(sizes)))
+    return file, pa.schema(map(_plain, schema), schema.metadata)
+
+
+def _plain(field: Any) -> Any:
+    """Each batch has categories of its own, so they are read as their labels."""
+    return field.with_type(field.type.value_type) if pa.types.is_dictionary(field.type) else field
 
 
 def _folder_columns(paths: Sequence[str], root: str | None) -> tuple[dict[str, dict[str, Any]], Any]:

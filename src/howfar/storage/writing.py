@@ -19,6 +19,7 @@ _STARTS_A_FORMULA = r"^\s*[=+\-@]"
 _ORDINARY = r"^[+\-@](?:[\w.]*|[\d.]+[eE][+\-]\d+)$"
 _REFERENCE = r"^[+\-][A-Za-z]{1,3}\d+$"
 _CELLS_AT_ONCE = 1 << 20
+_FOR_PARQUET_ONLY = (pl.Binary, pl.Decimal, pl.Duration, pl.Time)
 
 
 def check_format(path: PathLike, shape: tuple[int, int] = (0, 0)) -> None:
@@ -41,7 +42,20 @@ def write_file(frame: pl.DataFrame, path: PathLike, array: Callable[[], NDArray[
         if suffix == ".npy" and array:
             np.save(file, array())
         else:
-            _WRITERS[suffix](frame, file)
+            _WRITERS[suffix](writable(frame, suffix), file)
+
+
+def writable(frame: pl.DataFrame, suffix: str) -> pl.DataFrame:
+    """Turn labels that a format has no type for, such as UUIDs, into text."""
+    kinds = (pl.Object, *(() if suffix == ".parquet" else _FOR_PARQUET_ONLY))
+    odd = [frame.to_series(at) for at, dtype in enumerate(frame.dtypes) if isinstance(dtype, kinds)]
+    return frame.with_columns(pl.Series(each.name, map(_spelled, each), pl.String) for each in odd) if odd else frame
+
+
+def _spelled(cell: object) -> str | None:
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    return None if cell is None else str(cell)
 
 
 def write_csv(frame: pl.DataFrame, file: BinaryIO, separator: str = ",", has_header: bool = True) -> None:
