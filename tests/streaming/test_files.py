@@ -254,12 +254,13 @@ def test_a_file_may_hold_one_flat_row(rng, tmp_path):
         assert_same_hits(howfar.neighbors(tmp_path / "x.npy", Y), howfar.neighbors(Y[7], Y))
 
 
-def test_a_linked_folder_is_part_of_its_folder(rng, tmp_path):
+def test_a_linked_folder_is_read_once(rng, tmp_path):
     Y = rng.random((40, 3))
     for folder, rows in (("all", Y[:20]), ("elsewhere", Y[20:])):
         (tmp_path / folder).mkdir()
         np.save(tmp_path / folder / "0.npy", rows)
-    (tmp_path / "all" / "more").symlink_to(tmp_path / "elsewhere")
+    for link, folder in (("all/more", "elsewhere"), ("all/more_again", "elsewhere"), ("elsewhere/back", "all")):
+        (tmp_path / link).symlink_to(tmp_path / folder)
     assert_same_hits(howfar.neighbors(tmp_path / "all"), howfar.neighbors(Y))
 
 

@@ -4,6 +4,7 @@ import functools
 import io
 import signal
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -61,7 +62,8 @@ def run(arguments: list[str]) -> int:
 def _unwinding_when_stopped() -> Iterator[None]:
     """Let `kill`, a batch system or a closed terminal end a command as Ctrl-C does, leaving no unfinished file."""
     stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    taken = [each for each in stops if signal.getsignal(each) == signal.SIG_DFL]  # nohup has its way
+    may_handle = threading.current_thread() is threading.main_thread()
+    taken = [each for each in stops if may_handle and signal.getsignal(each) == signal.SIG_DFL]  # nohup has its way
     for each in taken:
         signal.signal(each, lambda number, _: sys.exit(128 + number))
     try:

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -55,12 +55,7 @@ def _files(given: str) -> Sequence[str]:
         if not path.name.casefold().endswith(FORMATS):
             raise InputError(f"{given} is not named .npy or .parquet. For a table in any format, use howfar.Space.")
         return [str(path)]
-    if path.is_dir():
-        # Spark and Dask keep their bookkeeping under names that start with a dot or an underscore.
-        inside = map(Path, glob.glob("**", root_dir=path, recursive=True))  # which follows links, unlike rglob
-        found = [str(path / each) for each in inside if not any(part.startswith("_") for part in each.parts)]
-    else:
-        found = glob.glob(str(path), recursive=True)
+    found = _files_under(str(path)) if path.is_dir() else glob.glob(str(path), recursive=True)
     if files := [each for each in found if each.casefold().endswith(FORMATS) and os.path.isfile(each)]:
         return sorted(files, key=_by_number)
     if path.is_dir():
@@ -72,6 +67,23 @@ def _files(given: str) -> Sequence[str]:
     nearby = [file.name for file in path.parent.glob(f"*{glob.escape(path.suffix)}")]
     hint = suggest(path.name, nearby, most=5) if nearby else "Check the name and the folder."
     raise InputError(f"There is no file {given}. {hint}")
+
+
+def _files_under(root: str) -> Iterator[str]:
+    """Follow links, but to no folder twice. Spark and Dask start their bookkeeping's names with a dot or underscore."""
+    seen = {real_root := Path(root).resolve()}
+    for here, folders, files in os.walk(root, onerror=_refuse_folder, followlinks=True):
+        yield from (os.path.join(here, name) for name in files if name[0] not in "._")
+        for name in sorted(folders):
+            real = (folder := Path(here, name)).resolve()
+            if name[0] in "._" or real in seen or (folder.is_symlink() and real.is_relative_to(real_root)):
+                folders.remove(name)
+            else:
+                seen.add(real)
+
+
+def _refuse_folder(error: OSError) -> None:
+    raise InputError(f"Cannot read the folder {error.filename}: {error.strerror}. Name the files with a pattern.")
 
 
 def _by_number(path: str) -> list[str | int]:
