@@ -60,8 +60,9 @@ def best_times(calls: dict[str, Callable]) -> dict[str, float]:
     started, best = time.perf_counter(), {}
     for name, call in calls.items():
         best[name] = seconds(call)
-        if best[name] < 0.5:
-            best[name] = min(best[name], seconds(call))  # the first call may have loaded something
+        if best[name] < 0.5:  # the first call may have loaded something, or met another library's threads
+            time.sleep(SETTLE_SECONDS if best[name] > 2e-4 else 0)
+            best[name] = min(best[name], *(seconds(call) for _ in range(3 if best[name] < 0.1 else 1)))
     ours, *peers = calls
     leader = min(best[name] for name in peers)
     contenders = [ours, *(name for name in peers if best[name] <= max(HOPELESS * leader, 1e-3))]
