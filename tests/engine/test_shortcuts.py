@@ -230,3 +230,13 @@ def test_the_ordinary_thresholds_choose_each_shortcut(rng):
     assert chosen(20_000, 20_000, 3) is pruned.PrunedSource
     assert chosen(20_000, 20_000, 24, "manhattan") is chosen(100, 100, 3) is dense.DenseSource
     assert chosen(1000, 40_000, 128) is (screened.ScreenedSource if can_screen(target()) else dense.DenseSource)
+
+
+@pytest.mark.parametrize("dimensions", [3, 40])
+def test_a_tree_of_wide_rows_is_built_only_where_a_small_one_prunes(rng, monkeypatch, dimensions):
+    Y = rng.normal(size=(140_000, dimensions)).astype(np.float32) @ rng.normal(size=(dimensions, 40)).astype(np.float32)
+    sizes, build = [], pruned.kd.build
+    monkeypatch.setattr(pruned.kd, "build", lambda *arguments: (sizes.append(arguments[-1]), build(*arguments))[1])
+    found = howfar.Index(Y, "manhattan").neighbors(Y[:5], k=3)
+    assert (len(Y) in sizes) == (dimensions == 3)
+    assert np.array_equal(found.distances, np.sort(howfar.pairwise(Y[:5], Y, "manhattan"))[:, :3])

@@ -10,6 +10,7 @@ from howfar.codegen import trees
 from howfar.engine import blocks
 from howfar.engine.collectors import Best, Collector, Pile
 from howfar.engine.panels import INSTRUCTIONS
+from howfar.engine.rows import Rows
 from howfar.engine.shortcuts import tree as kd
 from howfar.engine.source import Floats, TileSource
 from howfar.formula.bounds import BoxBound
@@ -24,6 +25,8 @@ _STAKE, _STAKE_FOR_NARROW_ROWS, _NARROW = 0.12, 0.6, 7
 # The instructions for choosing the next box, and the time for a query's hits.
 _VISIT_OVERHEAD, _QUERY_SECONDS = 2000, 4e-7
 _PROBED_STRIPS = 12
+# A tree of many wide rows is costly and seldom pays, so one is first tried on every 32nd row.
+_WIDE, _THINNING, _FEWEST_THINNED, _NEARLY_ALL = 32, 32, 4096, 0.98
 # With fewer queries than this, a probe would be a large part of the search.
 FEWEST_PROBED = 1024
 # Queries this much sparser than the references share few boxes, so each goes alone.
@@ -42,6 +45,11 @@ def attempt(dense: "DenseSource", k: int | None, radius: float | None, brute_sec
         seconds = kd.ordering_seconds(panels, m) + (0 if is_self else kd.ordering_seconds(panels, n))
         if not ordering_pays(seconds, brute_seconds, panels.width):
             return None
+        if k and panels.width >= _WIDE and m >= _THINNING * _FEWEST_THINNED:
+            if (_prunes_nothing, panels) not in kept:
+                kept[_prunes_nothing, panels] = _prunes_nothing(dense, bound)
+            if kept[_prunes_nothing, panels]:
+                return None
         kept[PrunedSource, panels] = kd.build(panels, bound, dense.pack_references(), m)
     tree = kept[PrunedSource, panels]
     if tree is None:
@@ -59,6 +67,16 @@ def attempt(dense: "DenseSource", k: int | None, radius: float | None, brute_sec
         return source
     # The order still helps: a row meets its nearest early, so fewer pairs are hits.
     return dense.reordered(tree.leaves.rows, tree.leaves.order) if blocks.is_mirrored(dense) else None
+
+
+def _prunes_nothing(dense: "DenseSource", bound: BoxBound) -> bool:
+    """Return whether, among a small share of the references, finding the one nearest row takes nearly every box."""
+    some = Rows(dense.references.values[::_THINNING], dense.references.name)
+    tree = kd.build(dense.panels, bound, dense.panels.pack_all(some.values, dense.check), len(some))
+    if tree is None:
+        return False
+    source = PrunedSource(dense.between(some, some), tree, bound, tree.leaves)
+    return source.probe(1, None) > _NEARLY_ALL * source.probe(None, math.inf)
 
 
 def ordering_pays(seconds: float, brute_seconds: float, width: int) -> bool:
