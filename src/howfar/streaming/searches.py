@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import compress, zip_longest
+from itertools import compress, islice, zip_longest
 from operator import getitem
 from typing import Any
 
@@ -37,11 +37,15 @@ def search_strips(tiler: Tiler, search: Search[Any], is_kept: bool) -> Iterator[
 
 
 class _Findings:
-    """What the tasks of one strip have found or will find. A task merges what is ready, and waits for nothing else."""
+    """What the tasks of one strip have found or will find. A task merges what is ready.
 
-    def __init__(self, runner: Runner, search: Search[Any], first: Handle = None) -> None:
-        self._runner, self._only_bounds, self._bounds_from = runner, search.only_bounds, first
-        self.handles: list[Handle] = [] if first is None else [first]
+    A search without bounds is slow, so only `starters` tasks do one. The rest wait for the first one's bounds.
+    """
+
+    def __init__(self, runner: Runner, search: Search[Any], starters: int = 1) -> None:
+        self._runner, self._only_bounds, self._starters = runner, search.only_bounds, starters
+        self._bounds_from: Handle = None
+        self.handles: list[Handle] = []
 
     def take(self) -> list[Handle]:
         """Return what the next task is to start from. If others have taken it all, that is at least its bounds."""
@@ -52,7 +56,8 @@ class _Findings:
             self._bounds_from = None
         elif taken:
             self._bounds_from = taken[-1]
-        elif self._bounds_from is not None:
+        elif self._bounds_from is not None or len(self.handles) >= self._starters:
+            self._bounds_from = self._bounds_from or self.handles[0]
             return [self._runner.defer(self._only_bounds, self._bounds_from)]
         return taken
 
@@ -81,25 +86,33 @@ class _StripByStrip:
             del result
 
     def _submitted(self, strips: Sequence[range]) -> Iterator[tuple[range, Handle]]:
+        """As many strips go together as there are threads, so that each thread can start one of its own."""
+        pieces = self._pieces(strips)
+        while group := list(islice(pieces, self._tiler.runner.width)):
+            yield from zip(group, self._submit(group), strict=True)
+
+    def _pieces(self, strips: Sequence[range]) -> Iterator[range]:
         for rest in strips:
             while len(rest) > self._size:
                 strip, rest = rest[: self._size], rest[self._size :]
-                yield strip, self._submit(strip)
-            yield rest, self._submit(rest)
+                yield strip
+            yield rest
 
-    def _submit(self, strip: range) -> Handle:
-        tiler, runner, found = self._tiler, self._tiler.runner, _Findings(self._tiler.runner, self._search)
-        queries, upcoming = tiler.strip(strip), self._only_block or tiler.block(self._blocks[0])
+    def _submit(self, strips: Sequence[range]) -> list[Handle]:
+        tiler, runner, search = self._tiler, self._tiler.runner, self._search
+        starters = math.ceil(runner.width / len(strips))
+        group = [(strip, tiler.strip(strip), _Findings(runner, search, starters)) for strip in strips]
+        upcoming = self._only_block or tiler.block(self._blocks[0])
         runner.read_ahead(upcoming)
         for columns, following in zip_longest(self._blocks, self._blocks[1:]):
-            runner.wait_for_room()
             references, upcoming = upcoming, following and tiler.block(following)
             if following:
                 runner.read_ahead(upcoming)
-            before, work = found.take(), len(strip) * len(columns)
-            task = runner.submit(_search, tiler.job, self._search, queries, references, before, work=work)
-            found.handles.append(task)
-        return runner.submit(_finish, self._search, strip, found.handles)
+            for strip, queries, found in group:
+                runner.wait_for_room()
+                before, work = found.take(), len(strip) * len(columns)
+                found.handles.append(runner.submit(_search, tiler.job, search, queries, references, before, work=work))
+        return [runner.submit(_finish, search, strip, found.handles) for strip, _, found in group]
 
 
 def _each_pair_once(tiler: Tiler, search: Search[Any], strips: Sequence[range]) -> Iterator[tuple[range, Handle]]:
@@ -111,7 +124,8 @@ def _each_pair_once(tiler: Tiler, search: Search[Any], strips: Sequence[range]) 
             references, work = tiler.block(columns), len(rows) * len(columns)
             if not gap:
                 task = runner.submit(_search, tiler.job, search, references, references, [], work=work)
-                found[rows] = _Findings(runner, search, task)
+                found[rows] = _Findings(runner, search)
+                found[rows].handles.append(task)
                 continue
             before = [found[strip].take() for strip in (rows, columns)]
             task = runner.submit(_search_both, tiler.job, search, tiler.strip(rows), references, *before, work=work)

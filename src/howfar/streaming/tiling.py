@@ -11,11 +11,11 @@ from howfar.streaming.calls import Side, TiledCall
 from howfar.streaming.runners import Handle, Runner, open_runner
 
 # Enough that the last task does not leave the other workers idle for long. A long job can afford more of them.
-_FEWEST_PER_THREAD, _MOST_PER_THREAD, _LONG_TASK = 4, 16, 4.0
+_FEWEST_PER_THREAD, _MOST_PER_THREAD, _LONG_TASK = 4, 16, 30.0
 # A shorter task is mostly the scheduler's overhead.
 _SHORTEST_TASK = 0.05
-# Starting a query on another block costs about as much as preparing this many references for another strip.
-_QUERY_COST = 100
+# In pairs, roughly: preparing a reference for another strip, and starting a query on another block.
+_REFERENCE_COST, _QUERY_COST = 1000, 20_000
 # The rest is for the last strip's result, which is still being written.
 _USABLE = 0.8
 
@@ -69,11 +69,8 @@ class Tiler:
         strip, block = min((room - for_block) / query_bytes, n), for_block / reference_bytes
         strips, blocks = (math.ceil(count / max(int(size + 1e-6), 1)) for count, size in ((n, strip), (m, block)))
         wanted = self._tasks_wanted()
-        # A single block is prepared once by each worker. Else the cut is the one with the least work done over again.
-        if blocks > 1 or n * _QUERY_COST < m * self.runner.width:
-            best = math.sqrt(wanted * m / (n * _QUERY_COST))
-            blocks = max(blocks, min(round(best), math.ceil(wanted / strips)))
-        strips = max(strips, math.ceil(wanted / blocks))
+        cuts = [(max(strips, math.ceil(wanted / more)), more) for more in range(blocks, max(blocks, wanted) + 1)]
+        strips, blocks = min(cuts, key=lambda cut: self._cost(*cut))
         return Sizes(math.ceil(n / strips), math.ceil(m / blocks))
 
     def square_size(self, result_bytes: float, share: float = 1.0) -> int:
@@ -82,6 +79,13 @@ class Tiler:
         self._check_room(room, 2 * row_bytes)
         fewest = math.ceil(math.sqrt(2 * self._tasks_wanted() - 1))
         return min(int(room / 2 / row_bytes), math.ceil(self.call.shape[0] / fewest))
+
+    def _cost(self, strips: int, blocks: int) -> float:
+        """Return a cut's work in pairs, with what is done again and the workers that its last round leaves idle."""
+        (n, m), width, tiles = self.call.shape, self.runner.width, strips * blocks
+        preparations = strips if blocks > 1 else min(strips, width)  # each worker keeps a single block
+        work = n * m + preparations * m * _REFERENCE_COST + blocks * n * _QUERY_COST
+        return work * math.ceil(tiles / width) / tiles
 
     def _tasks_wanted(self) -> int:
         if self.runner.is_local:
