@@ -3,6 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+import howfar
 from howfar import HowfarWarning, InputError, Space
 
 COUNT = 48
@@ -140,3 +141,19 @@ def test_nan_is_a_gap_in_every_library(rng):
     for given in (table, pd.DataFrame(table), pl.DataFrame(table)):
         decisions = Space(given).decisions()
         assert (decisions["kind"], decisions["missing"]) == (["number", "category", "number"], [1, 1, 0])
+
+
+@pytest.mark.parametrize("memory", [None, "300kB"])
+@pytest.mark.parametrize("levels", [["store"], ["store", "week"], []])
+def test_an_index_that_pandas_saved_is_not_compared(rng, tmp_path, levels, memory):
+    frame = pd.DataFrame({"store": rng.permutation(10**6)[:3000], "week": rng.integers(52, size=3000)})
+    frame = frame.assign(a=rng.random(3000), b=rng.random(3000))
+    frame = frame.set_index(levels) if levels else frame.set_axis(np.arange(3000) % 70)
+    frame.to_parquet(tmp_path / "t.parquet")
+    expected = Space(frame.reset_index(drop=True)).neighbors(k=2)
+    with howfar.settings(memory=memory):
+        found = Space(tmp_path / "t.parquet").neighbors(k=2)
+    assert np.array_equal(found.distances, expected.distances)
+    if levels == ["store"]:
+        assert np.array_equal(found.ids, frame.index.to_numpy()[expected.indices])
+        assert "store" in Space(tmp_path / "t.parquet", kinds={"store": "number"}).explain(0, 1)["column"].to_list()

@@ -32,6 +32,8 @@ _COMPACT_DATE = Spelling(date_format="%Y%m%d")
 def judge(cells: pl.Series, parser: Parser) -> Column:
     """Return a column with its likeliest kind. Whether it varies is a question for the rows that are fitted."""
     dtype = cells.dtype
+    if cells.name.startswith(("__index_level_", "__null_dask_index_")):
+        return Column.of_gaps(cells.name, gap_cells(cells), "ignored", "row labels that pandas or Dask saved")
     if dtype.is_numeric() or dtype == pl.Duration:
         return _numbers(cells, parser.numbers(cells, Spelling()), parser)
     if isinstance(dtype, pl.Enum) and len(dtype.categories) > 2:

@@ -1,7 +1,8 @@
 """Whether a table is read into memory or scanned where it is stored. The scanning is imported only if it is needed."""
 
+import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -26,13 +27,38 @@ _SHARE_FOR_A_CHUNK, _LARGEST_CHUNK = 1 / 128, 8 << 20
 
 
 def open_training_rows(data: Any, options: TableOptions) -> Table:
+    files = files_of(data)
+    options = _with_index(options, _saved_index(files[0])) if files else options
     if (stored := open_if_large(data, options.file)) is None:
         table = load_table(data, options)
     else:
         from howfar.tables.scanned.loading import scan_table
 
         table = _in_memory_if_it_fits(scan_table(stored, _orders(stored.paths), options), data)
-    return replace(table, files=tuple(files_of(data)))
+    return replace(table, files=tuple(files))
+
+
+def _saved_index(path: str) -> list[str]:
+    """Return the named columns in which pandas kept a frame's index in a Parquet file."""
+    schema = parquet_schema(path)
+    note = json.loads(pl.read_parquet_metadata(path).get("pandas", "{}")) if schema else {}
+    levels = [level for level in note.get("index_columns", ()) if isinstance(level, str)]
+    return [level for level in levels if level in schema and not level.startswith("__")]
+
+
+def _with_index(options: TableOptions, levels: list[str]) -> TableOptions:
+    """An index names the rows and is no measurement, unless the user says what it is."""
+    said = {name for given in (options.id, options.target, options.columns, options.kinds) for name in _listed(given)}
+    if not (levels := [level for level in levels if level not in said]):
+        return options
+    ignored, kinds = _listed(options.ignore), options.kinds.values() if isinstance(options.kinds, Mapping) else ()
+    if len(levels) == 1 and options.id is None and "id" not in kinds and levels[0] not in ignored:
+        return replace(options, id=levels[0])
+    return replace(options, ignore=[*ignored, *levels])
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given] * (given is not None)
 
 
 def open_new_rows(data: Any, training: Table, needed: list[str]) -> Table:
