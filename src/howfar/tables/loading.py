@@ -60,7 +60,7 @@ def judge_table(source: Source, parser: Parser, options: TableOptions) -> Table:
     declared = read_kinds(options.kinds, present)
     target = _role("target", options.target, declared, present)
     chosen = None if options.columns is None else _names(options.columns, present, "columns")
-    left_out = dict.fromkeys(_names(() if options.ignore is None else options.ignore, present, "ignore"), "as given")
+    left_out = dict.fromkeys(_names(options.ignore, present, "ignore"), "as given")
     left_out |= {name: "as given" for name, (kind, _) in declared.items() if kind == "ignored"}
     types = {name: cells.dtype for name, cells in present.items()}
     plain = wide.measurements(raw.frame, types)
@@ -106,9 +106,13 @@ def judge_table(source: Source, parser: Parser, options: TableOptions) -> Table:
     )
 
 
+def listed(given: Any) -> list[Any]:
+    """Return what an option names, which may be nothing, one column or several."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given] * (given is not None)
+
+
 def _names(given: Any, present: Collection[str], option: str) -> list[str]:
-    many = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    return [names.find(name, present, option) for name in many]
+    return [names.find(name, present, option) for name in listed(given)]
 
 
 def _role(role: str, given: Any, declared: dict[str, Declared], present: Collection[str]) -> str | None:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -12,7 +12,7 @@ import polars as pl
 from howfar.engine.memory import budget, fits_budget
 from howfar.inputs.whereabouts import is_dask
 from howfar.storage.reading import FileOptions, format_of
-from howfar.tables.loading import TableOptions, load_table
+from howfar.tables.loading import TableOptions, listed, load_table
 from howfar.tables.new_rows import file_options_like, load_new_rows
 from howfar.tables.sources import are_many_files, files_of
 from howfar.tables.table import Table
@@ -48,17 +48,13 @@ def _saved_index(path: str) -> list[str]:
 
 def _with_index(options: TableOptions, levels: list[str]) -> TableOptions:
     """An index names the rows and is no measurement, unless the user says what it is."""
-    said = {name for given in (options.id, options.target, options.columns, options.kinds) for name in _listed(given)}
+    said = {name for given in (options.id, options.target, options.columns, options.kinds) for name in listed(given)}
     if not (levels := [level for level in levels if level not in said]):
         return options
-    ignored, kinds = _listed(options.ignore), options.kinds.values() if isinstance(options.kinds, Mapping) else ()
+    ignored, kinds = listed(options.ignore), options.kinds.values() if isinstance(options.kinds, Mapping) else ()
     if len(levels) == 1 and options.id is None and "id" not in kinds and levels[0] not in ignored:
         return replace(options, id=levels[0])
     return replace(options, ignore=[*ignored, *levels])
-
-
-def _listed(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given] * (given is not None)
 
 
 def open_new_rows(data: Any, training: Table, needed: list[str]) -> Table:
